@@ -1,0 +1,1 @@
+"""Everything that learns or measures: data, the two stages, tuning and evaluation."""
