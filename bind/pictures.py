@@ -45,7 +45,15 @@ class Picture:
 
     def square(self, side: int) -> NDArray[np.uint8]:
         """Squashed to (side, side, 3), never cropped, so that the unit square covers the whole picture."""
-        return np.array(self.image.resize((side, side), Image.Resampling.BILINEAR))
+        return np.array(self.image.resize((side, side), Image.Resampling.BILINEAR, reducing_gap=3))
+
+    def part(self, unit_xyxy: ArrayLike) -> "Picture":
+        """What lies in a box of the unit square."""
+        left, top, right, bottom = to_pixels(unit_xyxy, self.image.size).round().astype(int).tolist()
+        left, top = min(left, self.image.width - 1), min(top, self.image.height - 1)
+        box = left, top, max(right, left + 1), max(bottom, top + 1)
+        image = self.image if box == (0, 0, *self.image.size) else self.image.crop(box)
+        return Picture(image, image.size, self.name)
 
 
 PictureSource = str | os.PathLike[str] | Image.Image | Picture
@@ -103,6 +111,14 @@ def load_picture(source: PictureSource, *, name: str | None = None, keep: int | 
         size = size[::-1] if turn in _SIDEWAYS else size
     upright.info = {}  # no orientation to apply twice, and no GPS position to pass on
     return Picture(upright, size, name)
+
+
+def pictures_in(folder: Path) -> list[Path]:
+    """The folder's own picture files, by name, without the hidden copies that macOS leaves."""
+    paths = sorted(p for p in folder.iterdir() if p.suffix.lower() in SUFFIXES and not p.name.startswith("."))
+    if not paths:
+        raise InputError(f"The folder {folder} holds no pictures.")
+    return paths
 
 
 def _too_large(name: str) -> InputError:

@@ -1,20 +1,30 @@
-"""The anchor proposal network (APN): where each query is worth decoding."""
+"""The anchor proposal network (APN): where each query is worth decoding, and a first box there."""
+
+import math
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from bind.model.boxes import patch_centres
-from bind.model.layers import mlp, zeroed
+from bind.model.layers import mlp, read_maps, zeroed
 
 CHANNELS = 16
+RAYS, RADII = 8, (1, 2, 3, 5, 8, 12, 18)  # where a first box reads its maps; radii in patches
+
+
+def positional_filter(logits: Tensor, floor: float) -> Tensor:
+    """S of Eq. 6 for one query's map (h, w): the max-pooled scores, and zero where they are too low for an anchor."""
+    pooled = F.max_pool2d(logits[None], 3, 1, 1)[0].sigmoid()
+    return pooled * (pooled > floor)
 
 
 class AnchorProposalNetwork(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         self.from_memory = nn.Conv2d(width, CHANNELS, 1)
-        self.from_similarity = nn.Conv2d(1, CHANNELS, 5, padding=2)
+        self.from_query = zeroed(nn.Linear(width, 2 * CHANNELS))
+        self.from_similarity = nn.Conv2d(2, CHANNELS, 5, padding=2)
         self.refine = nn.Sequential(
             nn.ReLU(),
             nn.Conv2d(CHANNELS, CHANNELS, 3, padding=2, dilation=2),
@@ -22,24 +32,33 @@ class AnchorProposalNetwork(nn.Module):
             zeroed(nn.Conv2d(CHANNELS, 1, 3, padding=1)),
         )
         self.positions = nn.Parameter(0.02 * torch.randn(1, width, 16, 16))
+        self.from_rays = nn.Linear(2 * (RAYS * len(RADII) + 1), width)
         self.extent = mlp(width, width, 4, start_at_zero=True)
 
-    def forward(self, similarity: Tensor, memory: Tensor) -> Tensor:
+    def forward(self, similarity: Tensor, queries: Tensor, memory: Tensor) -> Tensor:
         """Sharpens each query's similarity map (B, S, h, w) into logits with one peak an object."""
-        seen = self.from_similarity(similarity.flatten(0, 1)[:, None] / 4).unflatten(0, similarity.shape[:2])
-        shift = self.refine((seen + self.from_memory(memory)[:, None]).flatten(0, 1)).reshape(similarity.shape)
+        below_best = similarity - similarity.amax((2, 3), keepdim=True)
+        maps = torch.stack([similarity / 4 + 1, below_best / 4 + 1], -1).flatten(0, 1).permute(0, 3, 1, 2)
+        seen = self.from_similarity(maps).permute(0, 2, 3, 1).unflatten(0, similarity.shape[:2])  # (B, S, h, w, C)
+        gain, offset = self.from_query(queries)[:, :, None, None].chunk(2, -1)
+        seen = torch.addcmul(seen + offset, self.from_memory(memory).permute(0, 2, 3, 1)[:, None], 1 + gain)
+        shift = self.refine(seen.flatten(0, 1).permute(0, 3, 1, 2)).reshape(similarity.shape)
         return similarity - 1 + 2 * shift.float()
 
     def peaks(self, logits: Tensor) -> Tensor:
         """The MaxPool of Eq. 6: the logits where they are local maxima, and -inf elsewhere."""
         return logits.masked_fill(logits < F.max_pool2d(logits, 3, 1, 1), -torch.inf)
 
-    def embed(self, patch: Tensor, logit: Tensor, grid: int) -> Tensor:
-        """Eq. 7: each anchor's positional embedding, scaled by its score."""
+    def embed(self, patch: Tensor, logit: Tensor, maps: Tensor) -> Tensor:
+        """Eq. 7, each anchor's positional embedding scaled by its score, plus how its maps fall off around it."""
+        grid = maps.shape[-1]
         positions = F.interpolate(self.positions, (grid, grid), mode="bilinear").flatten(2)[0].T
-        return logit.sigmoid()[..., None] * positions[patch]
+        angle = torch.arange(RAYS, device=patch.device) * 2 * math.pi / RAYS
+        rays = torch.stack([angle.cos(), angle.sin()], -1) * angle.new_tensor(RADII)[:, None, None] / grid
+        points = patch_centres(grid, patch.device)[patch][..., None, :] + F.pad(rays.flatten(0, 1), (0, 0, 1, 0))
+        return logit.sigmoid()[..., None] * positions[patch] + self.from_rays(read_maps(maps, points))
 
-    def first_boxes(self, content: Tensor, patch: Tensor, grid: int) -> Tensor:
-        """The box that the decoder starts from, cxcywh, for the memory at each anchor."""
-        before, after = (0.08 * self.extent(content).float().clamp(-4, 2.5).exp()).chunk(2, -1)
+    def first_boxes(self, anchors: Tensor, patch: Tensor, grid: int) -> Tensor:
+        """The box that the decoder starts from, cxcywh. An anchor knows its query, so "eye" and "cat" differ."""
+        before, after = (2 / grid * self.extent(anchors).float().clamp(-4, 3.5).exp()).chunk(2, -1)
         return torch.cat([patch_centres(grid, patch.device)[patch] + (after - before) / 2, before + after], -1)

@@ -3,7 +3,8 @@
 from itertools import pairwise
 from typing import TypeVar
 
-from torch import nn
+import torch.nn.functional as F
+from torch import Tensor, nn
 
 Layer = TypeVar("Layer", nn.Linear, nn.Conv2d)
 
@@ -20,3 +21,9 @@ def mlp(*widths: int, start_at_zero: bool = False) -> nn.Sequential:
     if start_at_zero:
         zeroed(linears[-1])
     return nn.Sequential(*[layer for linear in linears for layer in (linear, nn.ReLU())][:-1])
+
+
+def read_maps(maps: Tensor, points: Tensor) -> Tensor:
+    """Each anchor's own maps (B, N, 2, h, w) at its own points (B, N, P, 2) -> (B, N, 2 * P)."""
+    seen = F.grid_sample(maps.flatten(0, 1), points.flatten(0, 1)[:, None] * 2 - 1, align_corners=False)
+    return seen.reshape(*maps.shape[:2], -1) - 1

@@ -3,58 +3,73 @@
 from typing import NamedTuple
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from bind.model.alignment import Alignment
 from bind.model.anchors import AnchorProposalNetwork
-from bind.model.decoder import Decoder
+from bind.model.decoder import Decoded, Decoder
 from bind.model.layers import zeroed
-from bind.model.towers import LOOK, TAPS, Features
+from bind.model.towers import LOOK, MEANING, TAPS, Features
 
 
 class View(NamedTuple):
     """All that the network knows of a batch of pictures before any query."""
 
-    patches: Tensor  # (B, N, D): what prompts are compared with
+    patches: Tensor  # (B, N, 1152): what prompts are compared with
     memory: Tensor  # (B, width, h, w): what the decoder reads
 
 
+class Anchors(NamedTuple):
+    """Places to decode, each (B, N)."""
+
+    slot: Tensor  # whose query
+    patch: Tensor
+    logit: Tensor  # the APN's score there
+    group: Tensor  # anchors of one group see each other
+
+
 class Neck(nn.Module):
+    """DINOv2's features -> the memory."""
+
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.project = nn.Sequential(nn.Dropout(0.1), nn.Linear(LOOK * len(TAPS), width), nn.LayerNorm(width))
+        self.project, self.norm = nn.Linear(LOOK * len(TAPS), width), nn.LayerNorm(width)
+        narrow = width * 3 // 8
         self.blocks = nn.ModuleList(
-            nn.Sequential(nn.Conv2d(width, width, 3, padding=1), nn.GELU(), zeroed(nn.Conv2d(width, width, 1)))
+            nn.Sequential(nn.Conv2d(width, narrow, 3, padding=1), nn.GELU(), zeroed(nn.Conv2d(narrow, width, 1)))
             for _ in range(2)
         )
 
     def forward(self, dino: Tensor) -> Tensor:
-        x = self.project(dino).permute(0, 3, 1, 2)
+        x = self.norm(self.project(dino)).permute(0, 3, 1, 2)
         for block in self.blocks:
             x = x + block(x)
-        return x
+        return x.float()
 
 
 class Network(nn.Module):
-    def __init__(self, width: int = 256, layers: int = 6) -> None:
+    def __init__(self, width: int, layers: int) -> None:
         super().__init__()
-        self.alignment, self.neck = Alignment(), Neck(width)
+        self.alignment, self.neck = Alignment(width), Neck(width)
+        self.from_query = zeroed(nn.Linear(MEANING, width))
         self.apn, self.decoder = AnchorProposalNetwork(width), Decoder(width, layers)
 
     def see(self, features: Features) -> View:
-        return View(self.alignment.patches(features), self.neck(features.dino).float())
+        return View(self.alignment(features)[0], self.neck(features.dino))
 
-    def decode(
-        self, view: View, queries: Tensor, similarity: Tensor, slot: Tensor, patch: Tensor, logit: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        """Each anchor (B, N) is a query's slot, a patch and the APN's logit there."""
+    def narrow(self, queries: Tensor) -> Tensor:
+        """Q at the decoder's width."""
+        return self.from_query(F.normalize(queries, dim=-1) * 8).float()
+
+    def decode(self, view: View, queries: Tensor, similarity: Tensor, anchors: Anchors) -> Decoded:
+        """Narrowed queries (B, S, width) and their similarity maps (B, S, h, w) -> a box for each anchor."""
+        slot, patch, logit, group = anchors
         photo, grid = torch.arange(len(slot), device=slot.device)[:, None], view.memory.shape[-1]
-        content = view.memory.flatten(2).mT[photo, patch]
-        return self.decoder(
-            content + self.apn.embed(patch, logit, grid),
-            queries[photo, slot],
-            self.apn.first_boxes(content, patch, grid),
-            similarity[photo, slot],
-            view.memory,
-            slot[..., None] == slot[:, None],
-        )
+        # An anchor reads two maps, neither of which names a class: what fits its query, and what looks like it.
+        look = view.patches[..., MEANING:]
+        alike = (look[photo, patch] @ look.mT).float().unflatten(-1, (grid, grid))
+        maps = torch.stack([similarity[photo, slot] / 4 + 2, 2 * alike + 0.5], 2)
+        x = view.memory.flatten(2).mT[photo, patch] + queries[photo, slot] + self.apn.embed(patch, logit, maps)
+        decoded = self.decoder(x, self.apn.first_boxes(x, patch, grid), maps, view.memory, group)
+        return decoded._replace(match=decoded.match + logit)

@@ -2,23 +2,43 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from bind.model.alignment import Prompts
 from bind.model.boxes import cxcywh_to_xyxy, iou, roi_weights
-from bind.model.network import Network, View
+from bind.model.decoder import Decoded
+from bind.model.network import Anchors, Network, View
+from bind.model.towers import MEANING
 
 CHUNK = 16  # prompts a pass: keeps memory flat, and the anchors' self-attention small
 
 
+class Exponents(NamedTuple):
+    """A box's score is the product of five probabilities, each raised to its exponent."""
+
+    region: float = 0.2  # the region-word similarity, pooled over the box
+    rival: float = 0.1  # the same, against the best word of the fixed vocabulary
+    anchor: float = 0.2  # the APN's score
+    match: float = 0.3  # the decoder's match head
+    quality: float = 0.2  # the decoder's predicted IoU
+
+
 @dataclass(frozen=True)
 class SearchSettings:
-    anchor_floor: float = 0.03  # a peak below this score is no anchor
+    anchor_floor: float = 0.1  # a peak below this score is no anchor
     anchor_cap: int = 100  # anchors a query
     overlap: float = 0.5  # IoU above which two boxes of one query are the same object
+    exponents: Exponents = Exponents()
+    slope: float = 4.0  # with the intercept: from the log score to the logit that the box is right
+    intercept: float = 3.0
     threshold: float = 0.4  # the default confidence
+
+    def confidence(self, evidence: Tensor) -> Tensor:
+        return torch.sigmoid(self.slope * (evidence * evidence.new_tensor(self.exponents)).sum(-1) + self.intercept)
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +49,7 @@ class Trace:
     anchor_map: Tensor  # (h, w) the APN's logits
     patch: Tensor  # (n,) each anchor's patch
     steps: Tensor  # (layers + 1, n, 4) xyxy: its first box, then its box after each layer
+    evidence: Tensor  # (n, 5) the log-probabilities behind the confidence
     confidence: Tensor  # (n,)
     kept: Tensor  # (n,) False where a better box holds the same object
 
@@ -44,25 +65,43 @@ def distinct(xyxy: Tensor, overlap: float) -> Tensor:
     return kept
 
 
+def _evidence(view: View, prompts: Prompts, rivals: Prompts, anchors: Anchors, decoded: Decoded) -> Tensor:
+    """Five log-probabilities for each box (n, 5), in the order of `Exponents`."""
+    regions = roi_weights(decoded.boxes[-1, 0], view.memory.shape[-1]) @ view.patches[0]
+    slot = anchors.slot[0]
+    region = (regions * prompts.weight[slot]).sum(-1) + prompts.bias[slot]
+    rival = (rivals.weight[:, :MEANING] @ regions[:, :MEANING].T + rivals.bias[:, None]).amax(0)
+    logits = [region, region - rival, anchors.logit[0], decoded.match[-1, 0], decoded.quality[-1, 0]]
+    return F.logsigmoid(torch.stack(logits, -1))
+
+
 @torch.no_grad()
-def search(network: Network, view: View, prompts: Prompts, settings: SearchSettings) -> Iterator[Trace]:
-    """One trace a prompt. No step mixes prompts, so each trace is what that prompt would give alone."""
+def search(
+    network: Network, view: View, prompts: Prompts, rivals: Prompts, settings: SearchSettings
+) -> Iterator[Trace]:
+    """One trace a prompt. No step mixes prompts, so each trace is what that prompt would give alone.
+
+    `rivals` is a fixed vocabulary: a box loses confidence where one of its words fits better.
+    """
     grid = view.memory.shape[-1]
     for parts in zip(*(part.split(CHUNK) for part in prompts), strict=True):
-        chunk = Prompts(*(part[None] for part in parts))
+        chunk = Prompts(*parts)
+        queries = network.narrow(chunk.query)[None]
         similarity = chunk.similarity(view.patches).unflatten(-1, (grid, grid))
-        anchor_map = network.apn(similarity, view.memory)
+        anchor_map = network.apn(similarity, queries, view.memory)
         best, where = network.apn.peaks(anchor_map)[0].flatten(1).topk(min(settings.anchor_cap, grid * grid))
         slot, rank = (best.sigmoid() > settings.anchor_floor).nonzero(as_tuple=True)
-        patch, logit = where[slot, rank], best[slot, rank]
-        steps, confidence = torch.zeros(len(network.decoder.layers) + 1, 0, 4), torch.zeros(0)
+        patch = where[slot, rank]
+        steps, evidence = torch.zeros(len(network.decoder.layers) + 1, 0, 4), torch.zeros(0, len(settings.exponents))
         if len(slot):
-            boxes, quality = network.decode(view, chunk.query, similarity, slot[None], patch[None], logit[None])
-            region = (roi_weights(boxes[-1, 0], grid) * similarity[0, slot].flatten(1)).sum(-1)
-            confidence = (region.sigmoid() * quality[0].sigmoid() * logit.sigmoid()).pow(1 / 3).cpu()
-            steps = cxcywh_to_xyxy(boxes[:, 0]).clamp(0, 1).cpu()
+            anchors = Anchors(slot[None], patch[None], best[slot, rank][None], slot[None])
+            decoded = network.decode(view, queries, similarity, anchors)
+            evidence = _evidence(view, chunk, rivals, anchors, decoded).cpu()
+            steps = cxcywh_to_xyxy(decoded.boxes[:, 0]).clamp(0, 1).cpu()
+        confidence = settings.confidence(evidence)
         slot, patch = slot.cpu(), patch.cpu()
-        for index, maps in enumerate(zip(similarity[0].cpu(), anchor_map[0].cpu(), strict=True)):
+        for index, (own_similarity, own_map) in enumerate(zip(similarity[0].cpu(), anchor_map[0].cpu(), strict=True)):
             own = (slot == index).nonzero()[:, 0]
             own = own[confidence[own].argsort(descending=True, stable=True)]
-            yield Trace(*maps, patch[own], steps[:, own], confidence[own], distinct(steps[-1, own], settings.overlap))
+            kept = distinct(steps[-1, own], settings.overlap)
+            yield Trace(own_similarity, own_map, patch[own], steps[:, own], evidence[own], confidence[own], kept)

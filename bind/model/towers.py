@@ -55,6 +55,12 @@ class TextTower(nn.Module):
         super().__init__()
         self.siglip = siglip
 
+    def move(self, device: torch.device, dtype: torch.dtype) -> None:
+        """Moves all but the embedding table."""
+        for part in (self.siglip.encoder, self.siglip.final_layer_norm, self.siglip.head):
+            part.to(device, dtype)
+
     def forward(self, tokens: Tensor) -> Tensor:
         """Token ids (B, 64) -> unit embeddings (B, 768)."""
-        return F.normalize(self.siglip(tokens).pooler_output.float(), dim=-1)
+        x = self.siglip.encoder(self.siglip.embeddings(tokens).to(self.siglip.head.weight)).last_hidden_state
+        return F.normalize(self.siglip.head(self.siglip.final_layer_norm(x[:, -1])).float(), dim=-1)
