@@ -1,0 +1,70 @@
+"""The typed description of a training run, read from a TOML file."""
+
+import tomllib
+from pathlib import Path
+
+import pydantic
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from bind.encoders import Grids
+from bind.errors import InputError
+from bind.model.search import Exponents
+
+
+class Section(pydantic.BaseModel, frozen=True, extra="forbid"):
+    pass
+
+
+class Source(Section):
+    """One folder of photos: a COCO-format set, or photos with captions."""
+
+    folder: Path
+    grids: Grids = Grids(36, 20)
+    photos: PositiveInt | None = None  # use only so many, those with the rarest classes first
+    validation: NonNegativeInt = 0  # how many of them are kept out of training
+    taught: NonNegativeInt = 0  # how many of them the teacher labels
+    nameless: bool = False  # the boxes are right, but their class name says nothing
+    weight: PositiveFloat = 1.0  # how often a photo is drawn, against the other sources'
+
+
+class Schedule(Section):
+    steps: NonNegativeInt
+    batch: PositiveInt = 8
+    learning_rate: PositiveFloat = 1e-3
+    weight_decay: NonNegativeFloat = 0.05
+
+
+class AlignmentSchedule(Schedule):
+    restraint: NonNegativeFloat = 1.0  # the penalty that holds the adapter near zero
+    captions: NonNegativeFloat = 0.3  # the weight of a pair matched from a caption, against a labelled box
+
+
+class DetectorSchedule(Schedule):
+    noised: NonNegativeInt = 24  # extra decoder inputs a photo, started near true boxes
+
+
+class TrainingConfig(Section):
+    output: Path
+    sources: list[Source] = Field(min_length=1)
+    alignment: AlignmentSchedule
+    detector: DetectorSchedule
+    words: Path | None = None  # one word a line: the teacher's vocabulary, and the checkpoint's
+    withheld_splits: list[str] = []  # classes whose `split` is one of these give no box and no negative
+    cache: Path = Path("cache")
+    cache_gigabytes: PositiveFloat = 35
+    seed: int = 0
+    width: int = Field(256, gt=0, multiple_of=8)
+    layers: PositiveInt = 6
+    exponents: Exponents = Exponents()
+    validate_every: PositiveInt = 1000  # steps
+
+    @classmethod
+    def read(cls, path: Path) -> "TrainingConfig":
+        """Paths in the file are relative to the working directory."""
+        try:
+            return cls.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        except pydantic.ValidationError as error:
+            faults = "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+            raise InputError(f"{path} is not a valid training config. {faults}.") from None
+        except (OSError, ValueError) as error:
+            raise InputError(f"Cannot read {path}: {error}.") from None

@@ -1,0 +1,45 @@
+"""The noun phrases of a caption, by TextBlob's pattern tagger, which needs no download."""
+
+import warnings
+
+from textblob.en import tag
+from textblob.en.inflect import pluralize
+
+# Nouns that name the picture or a place in it, not a thing.
+_NOT_THINGS = frozenset(
+    "something someone others lots photo photograph picture image view shot closeup close-up background "  # noqa: SIM905
+    "foreground front top side middle bottom back left right edge end group couple pair bunch lot kind type set "
+    "piece number variety day time air area".split()
+)
+_NOT_DESCRIBING = frozenset({"other", "several", "many", "few", "same", "various", "different", "next", "own"})
+
+
+def noun_phrases(caption: str) -> list[str]:
+    """Each run of nouns with the adjectives before it, in lower case: "a boy on a white horse" -> boy, white horse."""
+    with warnings.catch_warnings(action="ignore", category=ResourceWarning):  # the tagger leaves its lexicon open
+        tagged = [(word.lower(), part) for word, part in tag(caption)]
+    phrases: list[str] = []
+    run: list[str] = []
+    has_noun = False
+    for index, (word, part) in enumerate([*tagged, ("", ".")]):
+        following = tagged[index + 1][1] if index + 1 < len(tagged) else "."
+        # The tagger reads "a boy rides a horse" as two nouns in a row.
+        verb = has_noun and part == "NNS" and following in ("DT", "PRP$")
+        noun = part.startswith("NN") and not verb and any(map(str.isalpha, word))
+        if has_noun and not noun:
+            if run[-1] not in _NOT_THINGS:
+                phrases.append(" ".join(run))
+            run = []
+        has_noun = noun
+        if noun or (part == "JJ" and word not in _NOT_DESCRIBING):
+            run.append(word)
+        else:
+            run = []
+    return list(dict.fromkeys(phrases))
+
+
+def plural(phrase: str) -> str:
+    if phrase.endswith("s") and not phrase.endswith(("ss", "us")):
+        return phrase
+    start, space, last = phrase.rpartition(" ")
+    return start + space + str(pluralize(last, classical=False))
