@@ -1,0 +1,5 @@
+import sys
+
+from bind.cli import main
+
+sys.exit(main())
