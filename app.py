@@ -1,0 +1,8 @@
+"""Builds the page and serves it."""
+
+import os
+
+from bind.web.server import serve
+
+if __name__ == "__main__":
+    serve(os.environ.get("BIND_CHECKPOINT"))

@@ -1,0 +1,74 @@
+"""Makes a file of the boxes that the visitor sees, edits included."""
+
+import json
+from typing import Annotated, Literal
+
+import pydantic
+
+from bind.errors import InputError
+from bind.queries import tidy
+from bind.web.engine import Progress
+from bind.web.find import MAX_PHOTOS, Corners, Name, Share
+from bind.web.uploads import Upload, Uploads
+
+
+class Class(pydantic.BaseModel):
+    name: Name
+    colour: Annotated[str, pydantic.Field(pattern="^#[0-9a-f]{6}$")]
+
+
+class Box(pydantic.BaseModel):
+    label: pydantic.NonNegativeInt  # an index into the classes
+    confidence: Share
+    xyxy: Corners
+
+
+class Photo(pydantic.BaseModel):
+    photo: Upload
+    size: tuple[pydantic.PositiveInt, pydantic.PositiveInt]
+    boxes: list[Box] = pydantic.Field(max_length=5000)
+
+
+class Download(pydantic.BaseModel):
+    kind: Literal["picture", "crops", "json", "csv", "coco", "yolo", "voc"]
+    classes: list[Class] = pydantic.Field(max_length=1000)
+    photos: list[Photo] = pydantic.Field(min_length=1, max_length=MAX_PHOTOS)
+    skipped: list[Name] = pydantic.Field([], max_length=MAX_PHOTOS)
+
+
+class Downloads:
+    def __init__(self, uploads: Uploads) -> None:
+        self.uploads = uploads
+
+    def download(self, request: Download, progress: Progress) -> dict[str, str]:
+        from bind import exports
+        from bind.scene import from_rows
+
+        names, kind = [tidy(entry.name) for entry in request.classes], request.kind
+        if any(box.label >= len(names) for photo in request.photos for box in photo.boxes):
+            raise InputError("A box has a label that is not listed.")
+        photos = [
+            exports.Labelled(
+                self.uploads.find(photo.photo),
+                photo.photo.name,
+                photo.size,
+                from_rows([(box.xyxy, box.confidence, box.label, names[box.label]) for box in photo.boxes]),
+            )
+            for photo in request.photos
+        ]
+        stem = exports.unique_stems([photos[0].name])[0] if len(photos) == 1 else "photos"
+        ending = {"picture": "boxes.jpg", "json": "json", "csv": "csv"}.get(kind, f"{kind}.zip")
+        path = self.uploads.for_download(f"result.{ending}")
+        if kind == "picture":
+            path.write_bytes(photos[0].annotated([entry.colour for entry in request.classes]))
+        elif kind == "crops":
+            exports.write_crops(photos[0], path)
+        elif kind == "json":
+            path.write_text(json.dumps(photos[0].as_json(), indent=2))
+        elif kind == "csv":
+            path.write_bytes(exports.boxes_table(photos))
+        else:
+            exports.write_data_set(
+                photos, names, kind, path, request.skipped, lambda done, total: progress("Packing…", done / total)
+            )
+        return {"path": str(path), "name": f"{stem}.{ending}"}

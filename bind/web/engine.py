@@ -1,0 +1,101 @@
+"""The detector behind the page: loaded while the page is already up, with a bounded cache of encoded photos."""
+
+import hashlib
+import logging
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cachetools import TTLCache
+
+from bind.errors import InputError
+from bind.files import ASSETS
+from bind.web.uploads import KEPT_MINUTES
+
+if TYPE_CHECKING:
+    from bind.detector import Detector
+    from bind.scene import Scene
+
+Progress = Callable[[str, float | None], None]  # what is going on, and the share of it that is done
+CACHED_VIEWS = 48  # 7 MB each
+EXAMPLES = {
+    "coffee.jpg": "cup, spoon, saucer",
+    "astronaut.jpg": "face, helmet, flag",
+    "cat.jpg": "cat, eye, nose",
+    "photographer.jpg": "man, camera, tripod",
+    "rocket.jpg": "rocket, tower",
+}
+log = logging.getLogger(__name__)
+
+
+class Engine:
+    def __init__(self) -> None:
+        self.status = "Starting up…"
+        self._detector: Future[Detector] = Future()
+        self._scenes = TTLCache[tuple[str, bool], "Scene"](
+            CACHED_VIEWS, 60 * KEPT_MINUTES, getsizeof=lambda scene: len(scene.views)
+        )
+        self._examples: dict[tuple[str, bool], Scene] = {}  # never evicted, so that a click shows them at once
+        self._cache_lock, self._encoding = threading.Lock(), threading.Lock()
+
+    def load(self, checkpoint: str | None) -> None:
+        """Slow: run it in a thread."""
+        try:
+            from bind.detector import Detector
+
+            self.status = "Loading the models. The first time, this downloads 1.6 GB…"
+            self._detector.set_result(detector := Detector.from_pretrained(checkpoint))
+        except Exception as error:
+            log.error("The models could not be loaded: %s", error, exc_info=not isinstance(error, InputError))
+            self._detector.set_exception(error)
+            return
+        for name in EXAMPLES:
+            self._examples[_key(ASSETS / name, False)] = self.scene(ASSETS / name, name)
+        detector.phrases.encoder()
+
+    def use(self, detector: "Detector") -> None:
+        self._detector.set_result(detector)
+
+    def detector(self, progress: Progress = lambda text, share: None) -> "Detector":
+        while True:
+            try:
+                return self._detector.result(timeout=0.5)
+            except TimeoutError:
+                progress(self.status, None)
+
+    def scene(
+        self, path: Path, name: str, closer: bool = False, progress: Progress = lambda text, share: None
+    ) -> "Scene":
+        detector, key = self.detector(progress), _key(path, closer)
+        if scene := self._cached(key):
+            return scene
+        progress("Looking at the photo…", None)
+        with self._encoding:  # one at a time: it bounds memory, and a second call for this photo finds it done
+            if scene := self._cached(key):
+                return scene
+            scene = detector.encode(
+                path,
+                name=name,
+                closer=closer,
+                progress=lambda done, total: (
+                    progress(f"Looking closer: part {done} of {total}…", done / total) if total > 1 else None
+                ),
+            )
+            with self._cache_lock:
+                self._scenes[key] = scene
+        return scene
+
+    def sweep(self) -> None:
+        with self._cache_lock:
+            self._scenes.expire()
+
+    def _cached(self, key: tuple[str, bool]) -> "Scene | None":
+        with self._cache_lock:
+            return self._examples.get(key) or self._scenes.get(key)
+
+
+def _key(path: Path, closer: bool) -> tuple[str, bool]:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest(), closer

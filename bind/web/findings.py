@@ -1,0 +1,40 @@
+"""A finding as the page's script takes it."""
+
+import base64
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from bind import tiles
+from bind.model.anchors import positional_filter
+from bind.model.search import Trace
+from bind.queries import normal_form
+from bind.scene import Finding, Scene
+
+
+def describe(finding: Finding, scene: Scene, anchor_floor: float, explain: bool) -> dict[str, Any]:
+    boxes = [
+        {"xyxy": xyxy, "confidence": confidence, "window": window, "patch": int(finding.traces[window].patch[anchor])}
+        for xyxy, confidence, (window, anchor) in zip(
+            finding.xyxy.tolist(), finding.confidence.tolist(), finding.origin.tolist(), strict=True
+        )
+    ]
+    pairs = zip(finding.traces, scene.windows, strict=True)
+    traces = [_trace(trace, window, anchor_floor) for trace, window in pairs] if explain else []
+    return {"name": finding.name, "key": normal_form(finding.name), "boxes": boxes, "traces": traces}
+
+
+def _trace(trace: Trace, window: tiles.Window, anchor_floor: float) -> dict[str, Any]:
+    steps = tiles.from_tile(trace.steps, window).transpose(0, 1).double().round(decimals=4).tolist()
+    return {
+        "grid": len(trace.similarity),
+        "similarity": _bytes(trace.similarity.sigmoid()),
+        "filter": _bytes(positional_filter(trace.anchor_map, anchor_floor)),
+        "anchors": [{"patch": patch, "steps": own} for patch, own in zip(trace.patch.tolist(), steps, strict=True)],
+    }
+
+
+def _bytes(shares: Tensor) -> str:
+    """Values in 0..1 as one byte each, in base64."""
+    return base64.b64encode((255 * shares).round().to(torch.uint8).numpy().tobytes()).decode()

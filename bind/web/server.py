@@ -1,0 +1,98 @@
+"""Puts the page, its endpoints and the public `detect` endpoint into one Gradio app, and serves it."""
+
+import os
+import tempfile
+import threading
+import time
+from pathlib import Path
+from typing import Any
+
+import gradio as gr
+from starlette.routing import Mount
+from starlette.staticfiles import StaticFiles
+
+from bind.errors import InputError
+from bind.files import ASSETS
+from bind.web.calls import streamed
+from bind.web.downloads import Downloads
+from bind.web.engine import Engine
+from bind.web.find import Find
+from bind.web.uploads import MAX_FILE_MEGABYTES, Upload, Uploads
+
+STATIC = Path(__file__).parent / "static"
+QUEUE_LENGTH = 100
+START = """
+const root = window.gradio_config.root.replace(/\\/$/, "");
+import(`${root}/bind/static/main.js`).then((page) => page.start(element.querySelector(".bind"), root));
+"""
+
+
+def build(engine: Engine, uploads: Uploads) -> gr.Blocks:
+    find = Find(engine, uploads)
+
+    def detect(photo: gr.FileData, find: str, confidence: float | None = None, closer: bool = False) -> dict[str, Any]:
+        """Finds things, such as "cat, remote control", in a photo. Boxes are left, top, right, bottom in its pixels."""
+        try:
+            file = gr.FileData.model_validate(photo)
+            upload = Upload(path=file.path, name=file.orig_name or Path(file.path).name)
+            scene = engine.scene(path := uploads.find(upload), upload.name, closer)
+            from bind.exports import Labelled
+
+            return Labelled(path, upload.name, scene.size, engine.detector().detect(scene, find, confidence)).as_json()
+        except InputError as error:
+            raise gr.Error(str(error), print_exception=False) from None
+
+    # Calls that share a lane wait for each other; the light ones never wait behind the model.
+    lanes: dict[tuple[str, int], list[Any]] = {
+        ("page", 20): [find.about, find.ready],
+        ("files", 2): [find.preview, Downloads(uploads).download],
+        ("model", 2): [find.encode, find.search, find.suggest, find.spot],
+    }
+    with gr.Blocks(title="BIND: find anything in a photo", analytics_enabled=False, fill_width=True) as app:
+        gr.HTML('<div class="bind"></div>', js_on_load=START, apply_default_css=False)
+        for (lane, width), works in lanes.items():
+            for work in works:
+                shared: dict[str, Any] = {"concurrency_id": lane, "concurrency_limit": width}
+                gr.api(streamed(work), api_name=f"page_{work.__name__}", api_visibility="undocumented", **shared)
+        gr.api(detect, api_name="detect", concurrency_id="model", concurrency_limit=2)
+    return app.queue(max_size=QUEUE_LENGTH)
+
+
+def launch(engine: Engine, folder: Path, **options: Any) -> gr.Blocks:
+    """Starts the server, which keeps visitors' files in `folder`, and returns."""
+    os.environ["GRADIO_TEMP_DIR"] = str(folder)
+    uploads = Uploads(folder)
+    app = build(engine, uploads)
+    routes = [
+        Mount("/bind/static", StaticFiles(directory=STATIC)),
+        Mount("/bind/assets", StaticFiles(directory=ASSETS)),
+    ]
+    app.launch(
+        prevent_thread_lock=True,
+        share=False,
+        ssr_mode=False,
+        max_file_size=f"{MAX_FILE_MEGABYTES}mb",
+        footer_links=["api", "settings"],
+        run_history=False,
+        theme=gr.themes.Base(font=["system-ui", "sans-serif"], font_mono=["monospace"]),
+        css=".gradio-container .app, .gradio-container .html-container { padding: 0 !important }",
+        app_kwargs={"routes": routes},
+        **options,
+    )
+
+    def sweep() -> None:
+        while app.is_running:
+            time.sleep(60)
+            uploads.sweep()
+            engine.sweep()
+
+    threading.Thread(target=sweep, daemon=True).start()
+    return app
+
+
+def serve(checkpoint: str | None) -> None:
+    engine = Engine()
+    with tempfile.TemporaryDirectory(prefix="bind-") as folder:
+        app = launch(engine, Path(folder), inbrowser="SPACE_ID" not in os.environ)
+        threading.Thread(target=engine.load, args=[checkpoint], daemon=True).start()
+        app.block_thread()

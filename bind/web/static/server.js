@@ -1,0 +1,116 @@
+// Calls to the server's endpoints, through Gradio's queue, with their progress and errors shown on the page.
+
+import { $, make } from "./dom.js";
+import { state } from "./state.js";
+
+const UNREACHABLE = "The server cannot be reached. Your work is still here: try again in a moment.";
+const running = new Map();
+let api;
+export const connect = (root) => (api = `${root}/gradio_api`);
+
+/** A visitor's file. It stays in the browser too, so it can be sent again once the server has dropped it. */
+export class Photo {
+  constructor(file) {
+    Object.assign(this, { file, name: file.name, path: null, edits: [] });
+  }
+
+  async send() {
+    const { megabytes } = state.limits;
+    if (this.file.size > megabytes * 2 ** 20) throw new Error(`Cannot read ${this.name}: it is larger than ${megabytes} MB.`);
+    const body = new FormData();
+    body.append("files", this.file, "photo");
+    [this.path] = await (await request(`${api}/upload`, { method: "POST", body })).json();
+  }
+
+  /** Fetches its size and an upright preview. */
+  async open() {
+    if (!this.preview) Object.assign(this, await call("preview", { photo: this }, "Opening the photo…"));
+    return this;
+  }
+
+  toJSON() {
+    return { path: this.path, name: this.name };
+  }
+}
+
+async function request(url, options) {
+  const response = await fetch(url, options).catch(() => Promise.reject(new Error(UNREACHABLE)));
+  if (!response.ok) throw new Error(response.status === 503 ? "The server is busy. Try again in a moment." : UNREACHABLE);
+  return response;
+}
+
+async function exchange(name, fields, progress) {
+  const url = `${api}/call/page_${name}`;
+  const post = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify({ data: [fields] }) };
+  const { event_id } = await (await request(url, post)).json();
+  return new Promise((resolve, reject) => {
+    const events = new EventSource(`${url}/${event_id}`);
+    const hear = ({ data }) => {
+      const [message] = JSON.parse(data);
+      if ("progress" in message) return progress(message.progress, message.share);
+      events.close();
+      resolve(message);
+    };
+    events.addEventListener("generating", hear);
+    events.addEventListener("complete", hear);
+    events.addEventListener("error", () => (events.close(), reject(new Error(UNREACHABLE))));
+  });
+}
+
+const photosIn = (value) => (value instanceof Photo ? [value] : value && typeof value === "object" ? Object.values(value).flatMap(photosIn) : []);
+
+/** Shows `doing` and a progress bar until `work` ends. The oldest task that is still running has the status line. */
+export async function task(doing, work) {
+  const id = {};
+  const show = () => {
+    const [text, share] = running.values().next().value ?? [];
+    $("#status span").textContent = text ?? "";
+    $("#status progress").hidden = !text;
+    if (share == null) $("#status progress").removeAttribute("value");
+    else $("#status progress").value = share;
+  };
+  const progress = (text, share) => (running.set(id, [text, share]), show());
+  progress(doing);
+  try {
+    return await work(progress);
+  } finally {
+    running.delete(id);
+    show();
+  }
+}
+
+export function call(name, fields, doing = "Working…") {
+  return task(doing, async (progress) => {
+    const photos = [...new Set(photosIn(fields))];
+    for (const photo of photos) if (!photo.path) await photo.send();
+    let reply = await exchange(name, fields, progress);
+    if (reply.expired) {
+      for (const photo of photos) await photo.send();
+      reply = await exchange(name, fields, progress);
+    }
+    if ("error" in reply) throw new Error(reply.error);
+    return reply.answer;
+  });
+}
+
+export async function download(fields) {
+  const { path, name } = await call("download", fields, "Making the file…");
+  const href = URL.createObjectURL(await (await request(`${api}/file=${encodeURIComponent(path)}`)).blob());
+  make("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+export function complain(text) {
+  $("#error").textContent = text;
+  $("#error").hidden = !text;
+}
+
+/** Wraps what a visitor's action does, so that a failure is shown as one sentence. */
+export const action = (work) => async (...values) => {
+  complain("");
+  try {
+    await work(...values);
+  } catch (error) {
+    complain(error.message);
+  }
+};
