@@ -1,0 +1,92 @@
+"""AP of BIND and of OWL-ViT B/32 on every `eval-` set in a folder, with precision-recall plots.
+
+python -m benchmarks.accuracy data --plot docs/precision-recall.png
+"""
+
+import argparse
+import functools
+import json
+from pathlib import Path
+
+import numpy as np
+import torch
+from matplotlib.figure import Figure
+from tqdm import tqdm
+
+from benchmarks.remembered import load_detector, remembered
+from bind.files import write_atomically
+from bind.model.boxes import cxcywh_to_xyxy
+from bind.model.hardware import Hardware
+from bind.model.search import distinct
+from bind.owlvit import OwlViT, Sighting
+from bind.pictures import Picture, load_picture, to_pixels
+from bind.training.coco import CocoSet, read_coco
+from bind.training.evaluation import evaluate
+from bind.training.scoring import Result, Scores, as_results, at_threshold, judged_classes, score
+
+PEER = "OWL-ViT B/32"
+NOT_WILD = ("eval-coco", "eval-lvis")
+
+
+def owl_results(owl: OwlViT, data: CocoSet) -> list[Result]:
+    """Any box may take any class, and duplicates are suppressed as BIND's are: both raise OWL-ViT's AP."""
+    embeddings = {c.id: owl.embed(c.phrase).cpu() for c in data.categories}
+
+    def look(picture: Picture) -> dict[str, torch.Tensor]:
+        return owl.look(picture)._asdict()
+
+    results = []
+    for image in tqdm(data.images, PEER, unit="photo"):
+        picture, classes = load_picture(data.paths[image.id]), judged_classes(data, image)
+        sighting = Sighting(**remembered("owlvit", picture, functools.partial(look, picture)))
+        best, where = sighting.logits(torch.stack([embeddings[c] for c in classes])).flatten().topk(300)
+        xyxy, word = cxcywh_to_xyxy(sighting.boxes[where // len(classes)]).clamp(0, 1), where % len(classes)
+        kept = distinct(xyxy + 2 * word[:, None], 0.5)  # shifted apart, two classes' boxes never overlap
+        pixels = to_pixels(xyxy[kept].numpy(), picture.size)
+        results += as_results(image, pixels, np.array(classes)[word[kept].numpy()], best[kept].sigmoid().numpy())
+    return results
+
+
+def plot(scores: dict[str, dict[str, Scores]], path: Path) -> None:
+    columns = min(4, len(scores))
+    rows = -(-len(scores) // columns)
+    figure = Figure(figsize=(3 * columns, 2.8 * rows), layout="constrained")
+    for number, (name, by_model) in enumerate(scores.items(), 1):
+        axes = figure.add_subplot(rows, columns, number, title=name, xlim=(0, 1), ylim=(0, 1.02))
+        for model, own in by_model.items():
+            axes.plot(np.linspace(0, 1, 101), own.precision, label=f"{model}: {own.figures['AP50']}")
+        axes.legend(fontsize=8)
+    figure.supxlabel("recall at IoU 0.5 (the legend gives AP50)")
+    figure.supylabel("precision, mean over classes")
+    figure.savefig(path, dpi=90)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--sets", default="eval-*", help="a pattern of folder names")
+    parser.add_argument("--checkpoint")
+    parser.add_argument("--out", type=Path, default=Path("runs/accuracy"), help="where the COCO results go")
+    parser.add_argument("--plot", type=Path)
+    args = parser.parse_args()
+
+    detector, owl = load_detector(args.checkpoint), OwlViT(Hardware.choose())
+    scores: dict[str, dict[str, Scores]] = {}
+    for folder in sorted(args.data.glob(args.sets), key=lambda path: (path.name in NOT_WILD, path.name)):
+        data = read_coco(folder, strict_boxes=False)
+        for model, results in (("BIND", evaluate(detector, data)), (PEER, owl_results(owl, data))):
+            write_atomically(args.out / f"{folder.name}.{model[:3].lower()}.json", json.dumps(results).encode())
+            own = scores.setdefault(folder.name, {})[model] = score(data, results)
+            seen = at_threshold(data, results, own.verdicts, detector.threshold) if model == "BIND" else {}
+            print(folder.name, model, json.dumps(own.figures | seen), flush=True)
+    if wild := [by_model for name, by_model in scores.items() if name not in NOT_WILD]:
+        print(
+            "wild AP50",
+            {model: round(np.mean([s[model].figures["AP50"] for s in wild]).item(), 1) for model in wild[0]},
+        )
+    if args.plot:
+        plot(scores, args.plot)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,37 @@
+"""Keeps both models' image passes on disk, unrounded, so that scoring another checkpoint takes minutes."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import safetensors.torch
+from torch import Tensor
+
+from bind import Detector
+from bind.encoders import Grids, PictureEncoder
+from bind.files import write_atomically
+from bind.model.towers import Features
+from bind.pictures import Picture
+
+FOLDER = Path("cache/benchmarks")
+
+
+def remembered(kind: str, picture: Picture, compute: Callable[[], dict[str, Tensor]]) -> dict[str, Tensor]:
+    path = FOLDER / kind / f"{hashlib.sha1(picture.image.tobytes()).hexdigest()}.safetensors"
+    if not path.exists():
+        write_atomically(path, safetensors.torch.save({k: v.cpu().contiguous() for k, v in compute().items()}))
+    return safetensors.torch.load_file(path)
+
+
+class RememberingEncoder(PictureEncoder):
+    def __call__(self, pictures: Sequence[Picture], grids: Grids) -> Features:
+        [picture], encode = pictures, super().__call__
+        kind = f"towers-{grids.dino}-{grids.siglip}-{self.hardware.dtype}"
+        parts = remembered(kind, picture, lambda: encode(pictures, grids)._asdict())
+        return Features(**{name: part.to(self.hardware.device) for name, part in parts.items()})
+
+
+def load_detector(checkpoint: str | None) -> Detector:
+    detector = Detector.from_pretrained(checkpoint)
+    detector.pictures = RememberingEncoder(detector.hardware)
+    return detector

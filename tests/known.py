@@ -1,0 +1,33 @@
+"""Where things are in the example photos. Model-labelled, by looking at the photos and not at BIND's output."""
+
+import numpy as np
+import supervision as sv
+from PIL import Image
+
+from bind.files import ASSETS
+
+BOXES = {
+    "astronaut": {"face": [(175, 70, 275, 180)], "helmet": [(277, 342, 505, 512)], "flag": [(0, 0, 100, 510)]},
+    "cat": {"eye": [(135, 85, 207, 147), (295, 110, 347, 162)], "nose": [(228, 220, 298, 272)]},
+    "coffee": {"cup": [(170, 17, 412, 305)], "spoon": [(322, 65, 425, 328)]},
+}
+
+
+def photo(name):
+    return ASSETS / f"{name}.jpg"
+
+
+def overlap(a, b):
+    """The IoU of every box in a with every box in b."""
+    return sv.box_iou_batch(np.array(a, dtype=float).reshape(-1, 4), np.array(b, dtype=float).reshape(-1, 4))
+
+
+def cups(size, corners, side):
+    """A grey picture with the coffee cup pasted at each corner -> the picture and the cups' boxes."""
+    sheet = Image.new("RGB", size, (150, 150, 150))
+    with Image.open(photo("coffee")) as coffee:
+        tile = coffee.crop((90, 0, 490, 400)).resize((side, side))
+    for corner in corners:
+        sheet.paste(tile, corner)
+    cup = (np.array(BOXES["coffee"]["cup"][0]) - (90, 0, 90, 0)) * side / 400
+    return sheet, np.array([cup + corner * 2 for corner in corners])

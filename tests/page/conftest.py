@@ -1,0 +1,50 @@
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+from visitor import Visitor
+
+from bind.web.engine import Engine
+from bind.web.server import launch
+
+FLAGS = ["--disable-background-networking", "--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"]
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="session")
+def uploads(tmp_path_factory):
+    return tmp_path_factory.mktemp("uploads")
+
+
+@pytest.fixture(scope="session")
+def url(detector, uploads):
+    engine = Engine()
+    engine.use(detector)
+    app = launch(engine, uploads, quiet=True)
+    yield app.local_url
+    app.close()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS)
+
+
+@pytest.fixture
+def visit(browser, url):
+    visitors = []
+
+    def visit(**options):
+        visitors.append(Visitor(browser.new_context(**{"viewport": {"width": 1280, "height": 1000}} | options), url))
+        return visitors[-1]
+
+    yield visit
+    for visitor in visitors:
+        visitor.page.context.close()
+        assert visitor.errors == []
+
+
+@pytest.fixture
+def visitor(visit):
+    return visit()

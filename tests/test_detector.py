@@ -1,0 +1,133 @@
+"""The shipped weights on real photos."""
+
+import numpy as np
+import pytest
+import torch
+from known import BOXES, cups, overlap, photo
+from PIL import Image
+
+from bind import Detector, Example, InputError, NotThis
+
+ABSENT = ["giraffe", "pizza", "bicycle", "umbrella", "violin", "tractor", "pineapple", "toothbrush"]
+
+
+@pytest.mark.parametrize(("name", "word"), [(name, word) for name in BOXES for word in BOXES[name]])
+def test_things_and_parts_get_their_own_box_and_only_one(detector, scenes, name, word):
+    found = detector.detect(scenes[name], [word])
+    hits = overlap(BOXES[name][word], found.xyxy) > 0.5
+    assert hits.sum(1).tolist() == [1] * len(hits)
+    assert hits[:, 0].any()
+
+
+@pytest.mark.parametrize("word", ["tasse", "杯子", "taza de café", "cups", "CUP"])
+def test_other_languages_and_forms_work_and_are_shown_as_typed(detector, scenes, word):
+    found = detector.detect(scenes["coffee"], word)
+    assert found.data["class_name"][0] == word
+    assert overlap(found.xyxy[0], BOXES["coffee"]["cup"]) > 0.5
+
+
+def test_absent_things_get_no_box_and_hardly_an_anchor(detector, scenes):
+    for scene in scenes.values():
+        assert len(detector.detect(scene, ABSENT)) == 0
+        assert np.mean([len(finding.traces[0].patch) for finding in detector.explain(scene, ABSENT)]) < 3
+
+
+@pytest.mark.parametrize("colour", ["white", "black", "grey"])
+def test_a_blank_picture_gives_no_box(detector, colour):
+    found = detector.detect(Image.new("RGB", (640, 480), colour), ["person", "cat", "car", "cup", "face", *ABSENT])
+    assert len(found) == len(found.data["class_name"]) == 0
+
+
+def test_a_result_depends_on_no_other_query(detector, scenes):
+    [alone] = detector.explain(scenes["coffee"], ["spoon"])
+    others = [word for word in detector.vocabulary.words[:150] if word != "spoon"]
+    for queries in (["spoon", *others], [*others[::-1], Example("it", scenes["cat"]), "spoon"]):
+        among = next(finding for finding in detector.explain(scenes["coffee"], queries) if finding.name == "spoon")
+        np.testing.assert_allclose(among.xyxy, alone.xyxy, atol=0.05)
+        np.testing.assert_allclose(among.confidence, alone.confidence, atol=1e-4)
+
+
+def test_two_words_for_one_thing_both_keep_it(detector, scenes):
+    found = detector.detect(scenes["coffee"], "cup, coffee cup")
+    on_cup = overlap(found.xyxy, BOXES["coffee"]["cup"])[:, 0] > 0.7
+    assert sorted(found.data["class_name"][on_cup]) == ["coffee cup", "cup"]
+
+
+def test_boxes_are_in_the_upright_originals_pixels(detector, tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.open(photo("coffee")).resize((8400, 5600)).rotate(90, expand=True).save(tmp_path / "big.jpg", exif=exif)
+    assert overlap(detector.detect(tmp_path / "big.jpg", "cup").xyxy[0] / 14, BOXES["coffee"]["cup"]) > 0.7
+
+
+@pytest.mark.parametrize("size", [(1, 1000), (1000, 1), (1, 1)])
+def test_slivers_are_searched(detector, size):
+    found = detector.detect(Image.new("RGB", size, "red"), "cat", threshold=0)
+    assert ((found.xyxy >= 0) & (found.xyxy <= size * 2)).all()
+
+
+def test_a_box_on_one_eye_finds_the_other(detector, scenes):
+    left, right = BOXES["cat"]["eye"]
+    found = detector.detect(scenes["cat"], Example("this", scenes["cat"], left))
+    assert (overlap([left, right], found.xyxy).max(1) > 0.5).all()
+
+
+def test_an_example_from_another_picture_finds_its_kind_and_nothing_else(detector, scenes):
+    sheet, boxes = cups((800, 600), [(40, 60), (450, 280)], 280)
+    scene, cup = detector.encode(sheet), BOXES["coffee"]["cup"][0]
+    for example in (Example("mine", scenes["coffee"], cup), Example("mine", Image.open(photo("coffee")).crop(cup))):
+        assert (overlap(boxes, detector.detect(scene, example).xyxy).max(1) > 0.5).all()
+        assert len(detector.detect(scenes["cat"], example)) == 0
+
+
+def test_not_this_removes_a_box_and_its_look_alikes_only(detector, scenes):
+    scene = scenes["cat"]
+    before = detector.detect(scene, ["eye", "nose"], threshold=0.01)
+    eyes = before[before.class_id == 0]
+    after = detector.detect(scene, ["eye", "nose", NotThis("eye", scene, eyes.xyxy[0])], threshold=0)
+
+    def confidence(found, box):
+        return found.confidence[overlap(box, found.xyxy)[0].argmax()]
+
+    assert confidence(after[after.class_id == 0], eyes.xyxy[0]) < 0.01
+    assert confidence(after[after.class_id == 0], eyes.xyxy[1]) < 0.9 * eyes.confidence[1]
+    assert after.confidence[after.class_id == 1][0] == pytest.approx(before.confidence[before.class_id == 1][0])
+
+
+def test_a_panorama_is_tiled_without_asking_and_each_thing_boxed_once(detector):
+    sheet, boxes = cups((1500, 400), [(20, 60), (330, 100), (700, 30), (1180, 80)], 260)
+    passes = []
+    scene = detector.encode(sheet, progress=lambda done, total: passes.append((done, total)))
+    assert passes == [(n, 6) for n in range(1, 7)]
+    assert (overlap(boxes, detector.detect(scene, "cup").xyxy) > 0.4).sum(1).tolist() == [1] * 4
+
+
+def test_suggestions_name_each_thing_once_and_no_parts(detector, scenes):
+    assert len(detector.vocabulary.words) >= 1200
+    coffee, cat = detector.suggest(scenes["coffee"]), detector.suggest(scenes["cat"])
+    assert "spoon" in coffee
+    assert len({"cup", "mug", "cup or mug", "teacup", "cappuccino"} & set(coffee)) == 1
+    assert "cat" in cat
+    assert not {"eye", "nose", "domestic cat", "kitten"} & set(cat)
+
+
+@pytest.mark.parametrize(
+    ("queries", "options", "message"),
+    [
+        (["a very long phrase " * 20], {}, "too long"),
+        ("cat", {"threshold": 30}, "between 0 and 1"),
+        ("cat", {"closer": True}, "no tiles"),
+        (Example("x", Image.new("RGB", (20, 10)), (30, 0, 40, 5)), {}, "outside its picture, which is 20 x 10"),
+        (Example("x", Image.new("RGB", (20, 10)), (1, 2, 3)), {}, "four numbers"),
+    ],
+)
+def test_bad_requests_get_a_plain_message(detector, scenes, queries, options, message):
+    with pytest.raises(InputError, match=message):
+        detector.detect(scenes["cat"], queries, **options)
+
+
+def test_the_chosen_number_format_agrees_with_float32(detector, scenes):
+    exact = Detector.from_pretrained(dtype=torch.float32).detect(photo("coffee"), "espresso cup")
+    fast = detector.detect(scenes["coffee"], "espresso cup")
+    assert overlap(exact.xyxy[0], fast.xyxy[0]) > 0.95
+    assert fast.confidence[0] == pytest.approx(exact.confidence[0], abs=0.05)
