@@ -86,8 +86,8 @@ def main() -> None:
         run_stage("detector", second.to(hardware.device), *run)
 
         settings = SearchSettings(exponents=config.exponents)
-        counts = {"baseline": [None, FEW], "fixed-slots": [FEW]}.get(variant, [None])
-        for count in counts:
+        every = len(collection.validation)
+        for count in {"baseline": [every, FEW], "fixed-slots": [FEW]}.get(variant, [every]):
             truth = collection.truth.only(collection.truth.images[:count])
             validation, start = Validation(collection.validation[:count], truth, corpus, network), time.process_time()
             figures = validation.detection(

@@ -63,8 +63,8 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _detect(args: argparse.Namespace) -> int:
-    queries: list[str | Example] = [*split_phrases(",".join(args.find)), *(Example(*pair) for pair in args.like)]
-    classes = [query.name for query in gather(queries)]
+    phrases = split_phrases(",".join(args.find))
+    classes = [query.name for query in gather([*phrases, *(Example(*pair) for pair in args.like)])]
     from tqdm import tqdm
 
     from bind.detector import Detector
@@ -73,7 +73,7 @@ def _detect(args: argparse.Namespace) -> int:
 
     paths = [path for given in args.photos for path in (pictures_in(given) if given.is_dir() else [given])]
     detector = Detector.from_pretrained(args.checkpoint)
-    queries = [Example(q.name, detector.encode(q.picture)) if isinstance(q, Example) else q for q in queries]  # type: ignore[arg-type]
+    queries: list[str | Example] = [*phrases, *(Example(name, detector.encode(path)) for name, path in args.like)]
     photos, skipped = [], []
     for path, stem in zip(
         tqdm(paths, unit="photo", disable=len(paths) < 2), unique_stems(map(str, paths)), strict=True
@@ -115,9 +115,10 @@ def _evaluate(args: argparse.Namespace) -> int:
     data = read_coco(args.folder, strict_boxes=False)
     data = data.only(data.images[: args.photos])
     data = data.in_split(args.split) if args.split else data
-    source = args.examples and read_coco(args.examples, strict_boxes=False)
+    source = read_coco(args.examples, strict_boxes=False) if args.examples else None
     detector = Detector.from_pretrained(args.checkpoint)
-    results = evaluate(detector, data, source and example_queries(detector, source, data, args.shots, args.seed))
+    examples = example_queries(detector, source, data, args.shots, args.seed) if source else None
+    results = evaluate(detector, data, examples)
     write_atomically(args.out, json.dumps(results).encode())
     scores = score(data, results)
     print(json.dumps(scores.figures | at_threshold(data, results, scores.verdicts, detector.threshold), indent=2))

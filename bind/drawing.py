@@ -31,7 +31,7 @@ def share_boxes(found: sv.Detections) -> list[list[int]]:
 @functools.lru_cache(64)
 def _font_for(letters: frozenset[str]) -> str:
     """The first installed font that lacks the fewest of the letters."""
-    best = font_manager.findfont("DejaVu Sans")
+    best = str(font_manager.findfont("DejaVu Sans"))
 
     def lacking(path: str) -> int:
         font = font_manager.get_font(path)

@@ -62,6 +62,8 @@ class PictureEncoder:
             load_frozen(Dinov2Model, DINO, hardware, attn_implementation=hardware.attention),
             load_frozen(SiglipVisionModel, SIGLIP, hardware, attn_implementation=hardware.attention),
         )
+        hardware.pack(self.towers.dino.encoder)
+        hardware.pack(self.towers.siglip.encoder)
 
     @torch.no_grad()
     def __call__(self, pictures: Sequence[Picture], grids: Grids) -> Features:
@@ -76,6 +78,7 @@ class TextEncoder:
         # Loaded as stored, the table of 256,000 embeddings stays memory-mapped, and only the rows in use are read.
         self.tower = TextTower(load_frozen(SiglipTextModel, SIGLIP, Hardware(torch.device("cpu"), torch.float32)))
         self.tower.move(hardware.device, hardware.dtype)
+        hardware.pack(self.tower.siglip.encoder)
 
     @torch.no_grad()
     def __call__(self, phrase: str) -> Tensor:

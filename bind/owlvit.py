@@ -38,7 +38,7 @@ class OwlViT:
         self.model = load_frozen(OwlViTForObjectDetection, NAME, Hardware(hardware.device, torch.float32))
         self.tokenizer = AutoTokenizer.from_pretrained(NAME)
         self.model.set_attn_implementation({"vision_config": hardware.attention})
-        self.model.owlvit.vision_model.encoder.to(hardware.dtype)
+        hardware.pack(self.model.owlvit.vision_model.encoder.to(hardware.dtype))
 
     @torch.no_grad()
     def embed(self, phrase: str) -> Tensor:

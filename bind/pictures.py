@@ -2,7 +2,6 @@
 
 import io
 import os
-import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -81,15 +80,14 @@ def load_picture(source: PictureSource, *, name: str | None = None, keep: int | 
         raise InputError(f"A picture must be a path or a PIL image, not {type(source).__name__}.")
     name = name or ("the picture" if isinstance(source, Image.Image) else Path(source).name)
     try:
-        with warnings.catch_warnings(action="ignore"):  # Pillow warns of damaged EXIF, which costs no pixel
-            if isinstance(source, Image.Image):
-                _check_size(source, name)
-                source.load()
-                image, size = source, source.size
-            else:
-                image, size = _decode(Path(source), name, keep)
-            turn = _turn(image)
-            upright = _rgb(image)
+        if isinstance(source, Image.Image):
+            _check_size(source, name)
+            source.load()
+            image, size = source, source.size
+        else:
+            image, size = _decode(Path(source), name, keep)
+        turn = _turn(image)
+        upright = _rgb(image)
     except InputError:
         raise
     except FileNotFoundError:
@@ -100,7 +98,7 @@ def load_picture(source: PictureSource, *, name: str | None = None, keep: int | 
         raise InputError(f"Cannot read {name}: permission was denied.") from None
     except UnidentifiedImageError:
         raise InputError(
-            f"Cannot read {name}: it is not a JPEG, PNG, WebP, HEIC, AVIF, TIFF, GIF or BMP picture."
+            f"Cannot read {name}: it is not a JPEG, PNG, WebP, HEIC, AVIF, TIFF, GIF or BMP picture, or is cut short."
         ) from None
     except Image.DecompressionBombError:
         raise _too_large(name) from None
@@ -141,7 +139,6 @@ def _decode(path: Path, name: str, keep: int | None) -> tuple[Image.Image, tuple
         _check_size(image, name)
         if image.format not in ("JPEG", "MPO"):
             image.load()
-            image.getexif()  # a TIFF reads its tags from the open file
             return image, image.size
         size = image.size
         try:

@@ -19,7 +19,7 @@ def photo(name):
 
 def overlap(a, b):
     """The IoU of every box in a with every box in b."""
-    return sv.box_iou_batch(np.array(a, dtype=float).reshape(-1, 4), np.array(b, dtype=float).reshape(-1, 4))
+    return sv.box_iou_batch(np.asarray(a, dtype=float).reshape(-1, 4), np.asarray(b, dtype=float).reshape(-1, 4))
 
 
 def cups(size, corners, side):

@@ -50,6 +50,7 @@ def test_every_orientation_comes_out_upright(tmp_path, kind, orientation):
     "exif", [b"Exif\0\0garbage", b"Exif\0\0II*\0\xff\xff\xff\x7f", b"Exif\0\0MM\0*\0\0\0\x08\0\x09\x01\x12"]
 )
 @pytest.mark.parametrize("kind", ["jpg", "png", "webp"])
+@pytest.mark.filterwarnings("ignore:Corrupt EXIF")
 def test_damaged_exif_costs_nothing(tmp_path, kind, exif):
     assert distance(load_picture(saved(tmp_path / f"photo.{kind}", exif=exif)).image, CLEAN) < 6
 

@@ -28,11 +28,33 @@ class Hardware:
     @property
     def attention(self) -> str:
         """The name of the attention function that `transformers` should use in a vision tower."""
-        return BY_HEAD if (self.device.type, self.dtype) == ("cpu", torch.bfloat16) else "sdpa"
+        return BY_HEAD if self._bfloat16_cpu else "sdpa"
+
+    @property
+    def _bfloat16_cpu(self) -> bool:
+        return self.device.type == "cpu" and self.dtype == torch.bfloat16 and _fastest_dtype(self.device) == self.dtype
+
+    def pack(self, frozen: nn.Module) -> None:
+        """Readies a frozen transformer's linear layers for this hardware."""
+        if self._bfloat16_cpu:
+            for name, layer in list(frozen.named_modules()):
+                if isinstance(layer, nn.Linear):
+                    frozen.set_submodule(name, _PackedLinear(layer))
 
     def autocast(self) -> torch.autocast:
         half = self.dtype != torch.float32
         return torch.autocast(self.device.type, self.dtype if half else torch.bfloat16, enabled=half)
+
+
+class _PackedLinear(nn.Module):
+    """Keeps its weights in oneDNN's own layout, which `nn.Linear` would rebuild at every call."""
+
+    def __init__(self, layer: nn.Linear) -> None:
+        super().__init__()
+        self.packed, self.bias = torch.ops.mkldnn._reorder_linear_weight(layer.weight, 512), layer.bias
+
+    def forward(self, x: Tensor) -> Tensor:
+        return torch.ops.mkldnn._linear_pointwise(x, self.packed, self.bias, "none", [], "")
 
 
 def _fastest_dtype(device: torch.device) -> torch.dtype:

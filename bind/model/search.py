@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -59,7 +60,7 @@ def distinct(xyxy: Tensor, overlap: float) -> Tensor:
     same = (iou(xyxy[:, None], xyxy) > overlap).triu(1).numpy()
     kept = torch.ones(len(xyxy), dtype=torch.bool)
     keep = kept.numpy()
-    for index in same.any(1).nonzero()[0]:
+    for index in np.flatnonzero(same.any(1)):
         if keep[index]:
             keep &= ~same[index]
     return kept

@@ -49,7 +49,7 @@ class FeatureCache:
                     progress.update(len(batch))
 
     def _store(self, photo: Photo, features: Features) -> None:
-        tensors = {}
+        tensors: dict[str, Tensor] = {}
         for name, values in features._asdict().items():
             scale = values.float().abs().amax((0, 1)).clamp_min(1e-8) / 127
             tensors |= {name: (values / scale).round().to(torch.int8).cpu(), f"{name}_scale": scale.cpu()}

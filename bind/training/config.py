@@ -11,8 +11,8 @@ from bind.errors import InputError
 from bind.model.search import Exponents
 
 
-class Section(pydantic.BaseModel, frozen=True, extra="forbid"):
-    pass
+class Section(pydantic.BaseModel):
+    model_config = pydantic.ConfigDict(frozen=True, extra="forbid")
 
 
 class Source(Section):

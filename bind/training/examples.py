@@ -66,11 +66,11 @@ def fit_examples(alignment: Alignment, corpus: Corpus, seed: int) -> None:
         if right.any() and wrong.any():
             # Each example counts once, and its wrong regions together count ten times its right ones.
             weight = right / right.sum(0).clamp_min(1) + 10 * right.any(0) * wrong / wrong.sum(0).clamp_min(1)
-            rows = (right | (wrong & (torch.rand(wrong.shape) < 50_000 / wrong.sum()))).nonzero(as_tuple=True)
+            cells = (right | (wrong & (torch.rand(wrong.shape) < 50_000 / wrong.sum()))).nonzero(as_tuple=True)
             weight = weight * torch.where(right, 1, (wrong.sum() / 50_000).clamp_min(1))
-            inputs = torch.stack([likeness[rows], torch.ones(len(rows[0])), oddness[rows[1]]], 1)
+            inputs = torch.stack([likeness[cells], torch.ones(len(cells[0])), oddness[cells[1]]], 1)
             fit = alignment.example_fit[int(same_picture)]
-            fit.copy_(_logistic(inputs, right[rows].float(), weight[rows], fit.cpu()))
+            fit.copy_(_logistic(inputs, right[cells].float(), weight[cells], fit.cpu()))
 
 
 def _logistic(inputs: Tensor, target: Tensor, weight: Tensor, start: Tensor) -> Tensor:

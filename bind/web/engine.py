@@ -34,7 +34,7 @@ class Engine:
     def __init__(self) -> None:
         self.status = "Starting up…"
         self._detector: Future[Detector] = Future()
-        self._scenes = TTLCache[tuple[str, bool], "Scene"](
+        self._scenes: TTLCache[tuple[str, bool], Scene] = TTLCache(
             CACHED_VIEWS, 60 * KEPT_MINUTES, getsizeof=lambda scene: len(scene.views)
         )
         self._examples: dict[tuple[str, bool], Scene] = {}  # never evicted, so that a click shows them at once

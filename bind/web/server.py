@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import gradio as gr
+import pydantic
 from starlette.routing import Mount
 from starlette.staticfiles import StaticFiles
 
@@ -21,10 +22,18 @@ from bind.web.uploads import MAX_FILE_MEGABYTES, Upload, Uploads
 
 STATIC = Path(__file__).parent / "static"
 QUEUE_LENGTH = 100
+DETECT_ARGUMENTS = pydantic.TypeAdapter(tuple[gr.FileData, str, float | None, bool])
 START = """
 const root = window.gradio_config.root.replace(/\\/$/, "");
 import(`${root}/bind/static/main.js`).then((page) => page.start(element.querySelector(".bind"), root));
 """
+
+
+class App(gr.Blocks):
+    async def preprocess_data(self, block_fn: Any, inputs: list[Any], *_: Any, **__: Any) -> list[Any]:
+        """Gradio would download any URL that a request names as a file. Here `Uploads` alone resolves files."""
+        self.validate_inputs(block_fn, inputs)
+        return inputs
 
 
 def build(engine: Engine, uploads: Uploads) -> gr.Blocks:
@@ -33,12 +42,16 @@ def build(engine: Engine, uploads: Uploads) -> gr.Blocks:
     def detect(photo: gr.FileData, find: str, confidence: float | None = None, closer: bool = False) -> dict[str, Any]:
         """Finds things, such as "cat, remote control", in a photo. Boxes are left, top, right, bottom in its pixels."""
         try:
-            file = gr.FileData.model_validate(photo)
+            file, find, confidence, closer = DETECT_ARGUMENTS.validate_python((photo, find, confidence, closer))
             upload = Upload(path=file.path, name=file.orig_name or Path(file.path).name)
             scene = engine.scene(path := uploads.find(upload), upload.name, closer)
             from bind.exports import Labelled
 
             return Labelled(path, upload.name, scene.size, engine.detector().detect(scene, find, confidence)).as_json()
+        except pydantic.ValidationError:
+            raise gr.Error(
+                "Give an uploaded photo, text, a number, and true or false.", print_exception=False
+            ) from None
         except InputError as error:
             raise gr.Error(str(error), print_exception=False) from None
 
@@ -48,7 +61,7 @@ def build(engine: Engine, uploads: Uploads) -> gr.Blocks:
         ("files", 2): [find.preview, Downloads(uploads).download],
         ("model", 2): [find.encode, find.search, find.suggest, find.spot],
     }
-    with gr.Blocks(title="BIND: find anything in a photo", analytics_enabled=False, fill_width=True) as app:
+    with App(title="BIND: find anything in a photo", analytics_enabled=False, fill_width=True) as app:
         gr.HTML('<div class="bind"></div>', js_on_load=START, apply_default_css=False)
         for (lane, width), works in lanes.items():
             for work in works:
@@ -74,6 +87,7 @@ def launch(engine: Engine, folder: Path, **options: Any) -> gr.Blocks:
         max_file_size=f"{MAX_FILE_MEGABYTES}mb",
         footer_links=["api", "settings"],
         run_history=False,
+        state_session_capacity=2 * QUEUE_LENGTH,  # Gradio makes a session for each call, and keeps its answer there
         theme=gr.themes.Base(font=["system-ui", "sans-serif"], font_mono=["monospace"]),
         css=".gradio-container .app, .gradio-container .html-container { padding: 0 !important }",
         app_kwargs={"routes": routes},

@@ -34,7 +34,7 @@ class Uploads:
             if path.is_relative_to(self.folder) and path.is_file():
                 os.utime(path)
                 return path
-        raise ExpiredError(f"{upload.name} is no longer on the server. Please add it again.")
+        raise ExpiredError(f"{upload.name} is not on the server. Please upload it again.")
 
     def for_download(self, name: str) -> Path:
         folder = self.folder / secrets.token_hex(16)

@@ -28,7 +28,12 @@ def test_a_file_outside_the_uploads_is_not_read(client, uploads, tmp_path):
     (tmp_path / "private.jpg").write_bytes(photo("cat").read_bytes())
     for path in (tmp_path / "private.jpg", uploads / ".." / tmp_path.name / "private.jpg"):
         reply = client.predict({"photo": {"path": str(path), "name": "x"}}, api_name="/page_preview")
-        assert reply == {"error": "x is no longer on the server. Please add it again.", "expired": True}
+        assert reply == {"error": "x is not on the server. Please upload it again.", "expired": True}
+
+
+def test_no_url_is_fetched_for_a_visitor(client, url):
+    with pytest.raises(AppError, match="cat.jpg is not on the server"):
+        client.predict(handle_file(f"{url}bind/assets/cat.jpg"), "cat", api_name="/detect")
 
 
 def test_only_old_files_are_swept(tmp_path):
