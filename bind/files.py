@@ -1,13 +1,23 @@
-"""Where the shipped files are, and how files are written."""
+"""Where the shipped files are, and how files are found and written."""
 
 import os
+import unicodedata
 import uuid
+from collections.abc import Sequence
 from pathlib import Path
 
 _PACKAGE = Path(__file__).parent
 # A wheel carries these folders inside the package; a checkout has them beside it.
 SHIPPED = (_PACKAGE if (_PACKAGE / "checkpoints").is_dir() else _PACKAGE.parent) / "checkpoints"
 ASSETS = SHIPPED.parent / "assets"
+
+
+def named_file(folders: Sequence[Path], name: str) -> Path:
+    """The file that a label names, in the first folder that has it. Windows and macOS spell names their own ways."""
+    name = name.strip().replace("\\", "/")
+    spellings = [name, *(unicodedata.normalize(form, name) for form in ("NFC", "NFD"))]
+    paths = (folder / spelling for folder in folders for spelling in spellings)
+    return next((path for path in paths if path.is_file()), folders[0] / name)
 
 
 def write_atomically(path: Path, content: bytes) -> None:

@@ -10,6 +10,7 @@ from bind.model.boxes import inside, iou
 from bind.scene import Finding, Scene
 
 TRIED = 48  # words that are searched for in full
+DOUBT = 0.25  # how much surer than a search it must be of a rare word, since it picks from so many
 SYNONYM = 0.62  # the cosine at which two words count as one
 # Not offered when they lie on something that is.
 PARTS = frozenset(
@@ -38,7 +39,7 @@ def suggest(
             torch.from_numpy(finding.xyxy[finding.confidence >= threshold]),
         )
         for i, finding in zip(tried, explain(scene, [words[i] for i in tried]), strict=True)
-        if (finding.confidence >= threshold).any()
+        if (finding.confidence >= threshold + DOUBT * (1 - familiar[i].item())).any()
     ]
     found.sort(key=lambda entry: (words[entry[1]] in PARTS, -entry[0]))
     meaning = F.normalize(known.query, dim=-1)

@@ -12,6 +12,7 @@ from bind.model.hardware import Hardware
 from bind.training import loop
 from bind.training.align import labelled_pairs
 from bind.training.cache import FeatureCache, feature_bytes
+from bind.training.captions import read_captions
 from bind.training.config import TrainingConfig
 from bind.training.corpus import prepare, within_budget
 from bind.training.detect import DetectorStage
@@ -144,6 +145,36 @@ def test_an_unreadable_or_resized_photo_is_named_before_any_work(configure, coco
     assert "cat.jpg: it is not a JPEG" in str(error.value)
     assert "coffee.jpg is 40 x 60 when upright, but its labels were made for 600 x 400" in str(error.value)
     assert not (tmp_path / "untouched").exists()
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        'file_name,text\ncafé.jpg,"a cup, red"\n',
+        "My photos\r\n\r\nCaption;File Name\r\na cup, red;cafe\u0301.jpg\r\n;\r\n",
+        "sep=\t\nfile_name\ttext\n café.jpg \ta cup, red\t\n",
+    ],
+)
+def test_caption_tables_as_people_save_them(tmp_path, table):
+    (tmp_path / "café.jpg").touch()
+    (tmp_path / "metadata.csv").write_bytes(table.encode("utf-8-sig"))
+    assert read_captions(tmp_path) == {tmp_path / "café.jpg": ["a cup, red"]}
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        (b"file_name,text\na.jpg,a cup, red\n", "Line 2 .* too many cells"),
+        (b"file_name,text\na.jpg,caf\xe9\n", "not UTF-8"),
+        (b"file_name,text\n", "no row has both"),
+        (b"file_name,text\ngone.jpg,cup\n", "gone.jpg is missing"),
+        (b"a.jpg,cup\n", "needs a header row"),
+    ],
+)
+def test_a_bad_caption_table_names_the_cause(tmp_path, table, message):
+    (tmp_path / "metadata.csv").write_bytes(table)
+    with pytest.raises(InputError, match=message):
+        read_captions(tmp_path)
 
 
 def test_a_photo_in_two_sources_is_one_photo(configure):

@@ -72,7 +72,7 @@ def _evidence(view: View, prompts: Prompts, rivals: Prompts, anchors: Anchors, d
     slot = anchors.slot[0]
     region = (regions * prompts.weight[slot]).sum(-1) + prompts.bias[slot]
     rival = (rivals.weight[:, :MEANING] @ regions[:, :MEANING].T + rivals.bias[:, None]).amax(0)
-    logits = [region, region - rival, anchors.logit[0], decoded.match[-1, 0], decoded.quality[-1, 0]]
+    logits = [region, (region - rival).clamp_max(0), anchors.logit[0], decoded.match[-1, 0], decoded.quality[-1, 0]]
     return F.logsigmoid(torch.stack(logits, -1))
 
 

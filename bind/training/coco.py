@@ -9,6 +9,7 @@ from typing import Any
 import pydantic
 
 from bind.errors import InputError
+from bind.files import named_file
 from bind.queries import normal_form, tidy
 
 SHOWN_FAULTS = 20
@@ -118,8 +119,7 @@ def read_coco(folder: Path, *, strict_boxes: bool = True) -> CocoSet:
     faults += [f"the class with the id {c.id} has no name" for c in data.categories if not c.phrase]
     paths = {}
     for image in data.images:
-        candidates = [place / image.file_name.replace("\\", "/") for place in places]
-        paths[image.id] = next((p for p in candidates if p.is_file()), candidates[0])
+        paths[image.id] = named_file(places, image.file_name)
         if not paths[image.id].is_file():
             faults.append(f"the photo {image.file_name} is missing")
     images, classes = {i.id: i for i in data.images}, {c.id for c in data.categories}

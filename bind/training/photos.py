@@ -1,19 +1,17 @@
 """Turns a run's sources into one checked list of photos, before any long work starts."""
 
-import csv
 import hashlib
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from bind.encoders import Grids
 from bind.errors import InputError
 from bind.pictures import load_picture, to_unit
+from bind.training.captions import CAPTIONS_FILE, read_captions
 from bind.training.coco import CocoSet, check_size, read_coco, report
 from bind.training.config import Source, TrainingConfig
 from bind.training.phrases import noun_phrases
-
-CAPTIONS_FILE = "metadata.csv"
 
 
 @dataclass(frozen=True, slots=True)
@@ -123,23 +121,7 @@ def _boxed(source: Source, data: CocoSet, withheld: frozenset[str]) -> list[Phot
 
 def _captioned(source: Source) -> list[Photo]:
     """The photos of a Hub-style image folder, in an order that is arbitrary but fixed."""
-    table = source.folder / CAPTIONS_FILE
-    captions: dict[Path, list[str]] = defaultdict(list)
-    try:
-        with table.open(encoding="utf-8-sig", newline="") as file:
-            rows = csv.DictReader(file)
-            columns = {name.strip().lower(): name for name in rows.fieldnames or ()}
-            name, text = columns.get("file_name"), columns.get("text") or columns.get("caption")
-            if not name or not text:
-                raise InputError(f"{table} needs a first row with the columns file_name and text, between commas.")
-            for row in rows:
-                if None in row:
-                    raise InputError(f"Line {rows.line_num} of {table} has too many commas. Put its text in quotes.")
-                if file_name := (row[name] or "").strip():
-                    captions[source.folder / file_name.replace("\\", "/")].append(row[text] or "")
-    except UnicodeDecodeError:
-        raise InputError(f"{table} is not UTF-8 text. Save it as CSV UTF-8.") from None
-    report(table, [f"the photo {path.name} is missing" for path in captions if not path.is_file()])
+    captions = read_captions(source.folder)
     photos = sorted((Photo(p, content_key(p), source.grids, source.weight) for p in captions), key=lambda p: p.key)
     for photo in photos[: source.photos]:
         photo.captions = [phrases for text in captions[photo.path] if (phrases := _phrases(text))]

@@ -103,6 +103,7 @@ export class Stage {
     if (down.button) return;
     const hit = down.target.closest(".box");
     const box = hit?.box.editable ? hit.box : null;
+    const { corner } = down.target;
     const from = this.#point(down);
     const drag = new AbortController();
     let element = box && hit;
@@ -111,7 +112,6 @@ export class Stage {
     listen("pointermove", (move) => {
       if (!xyxy && Math.hypot(move.clientX - down.clientX, move.clientY - down.clientY) < 5) return;
       const to = this.#point(move);
-      const corner = down.target.corner;
       if (box && !corner) xyxy = this.#moved(box.xyxy, [to[0] - from[0], to[1] - from[1]]);
       else {
         const fixed = box ? [box.xyxy[2 - corner[0]], box.xyxy[4 - corner[1]]] : from;
