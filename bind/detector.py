@@ -6,21 +6,20 @@ from collections.abc import Callable, Iterator, Sequence
 
 import supervision as sv
 import torch
-from torch import Tensor
 
 from bind import tiles
 from bind.checkpoint import Checkpoint
 from bind.encoders import PictureEncoder
 from bind.errors import InputError
-from bind.model.alignment import Prompts
+from bind.model.alignment import Cutout, Prompts
 from bind.model.boxes import patch_at
 from bind.model.hardware import Hardware
 from bind.model.network import View
-from bind.model.search import Trace, search
+from bind.model.search import search
 from bind.model.towers import Features
 from bind.pictures import WORKING_SIDE, PictureSource, load_picture
 from bind.prompts import Phrases, prompt_for, spared
-from bind.queries import Example, Queries, Query, gather
+from bind.queries import Example, Queries, gather
 from bind.scene import THUMBNAIL, Finding, Scene, to_detections
 from bind.suggestions import suggest
 
@@ -97,19 +96,24 @@ class Detector:
             if id(example.picture) not in sources:
                 sources[id(example.picture)] = self._scene(example.picture)
 
-        def regions(examples: Sequence[Example]) -> list[Tensor]:
-            return [sources[id(example.picture)].region(example.box, example.name) for example in examples]
+        def cutouts(examples: Sequence[Example]) -> list[Cutout]:
+            return [sources[id(e.picture)].cut(e.box, e.name, self.network.alignment) for e in examples]
 
-        def prompt(query: Query, text: Tensor | None) -> Prompts:
-            here = any(sources[id(example.picture)].shows_same(scene) for example in query.examples)
-            return prompt_for(self.network.alignment, text, regions(query.examples), here)
-
-        prompts = Prompts.join([prompt(query, text) for query, text in zip(asked, texts, strict=True)])
+        here = [any(sources[id(e.picture)].shows_same(scene) for e in query.examples) for query in asked]
+        wanted = [cutouts(query.examples) for query in asked]
+        prompts = Prompts.join(
+            [prompt_for(self.network.alignment, *own) for own in zip(texts, wanted, here, strict=True)]
+        )
         searches = [search(self.network, view, prompts, self.known, self.config.search) for view in scene.views]
-        for query, *traces in zip(asked, *searches, strict=True):
-            if query.rejected:
-                wanted, rejected = regions(query.examples), regions(query.rejected)
-                traces = [self._lowered(scene, i, trace, wanted, rejected) for i, trace in enumerate(traces)]
+        for query, same_picture, examples, *traces in zip(asked, here, wanted, *searches, strict=True):
+            offset = self.config.search.example_offsets[same_picture] / (1 + query.typed) if examples else 0
+            rejected = cutouts(query.rejected)
+            for window, trace in enumerate(traces):
+                confidence = (trace.confidence.logit() + offset).sigmoid()
+                if rejected:
+                    regions = scene.pooled(window, trace.steps[-1])
+                    confidence = confidence * spared(self.network.alignment, regions, examples, rejected)
+                traces[window] = dataclasses.replace(trace, confidence=confidence)
             yield Finding.collect(query.name, scene, traces)
 
     def suggest(self, photo: PictureSource | Scene, most: int = 12) -> list[str]:
@@ -132,7 +136,3 @@ class Detector:
         if closer and len(photo.windows) < len(tiles.windows(photo.size, closer)):
             raise InputError("This scene has no tiles. For a closer look, use encode(photo, closer=True).")
         return photo
-
-    def _lowered(self, scene: Scene, window: int, trace: Trace, wanted: list[Tensor], rejected: list[Tensor]) -> Trace:
-        share = spared(self.network.alignment, scene.pooled(window, trace.steps[-1]), wanted, rejected)
-        return dataclasses.replace(trace, confidence=trace.confidence * share)

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from bind.checkpoint import Vocabulary
 from bind.encoders import TextEncoder
-from bind.model.alignment import Alignment, Prompts
+from bind.model.alignment import Alignment, Cutout, Prompts
 from bind.model.hardware import Hardware
 from bind.queries import normal_form
 
@@ -36,24 +36,27 @@ class Phrases:
         return self._known[phrase] if phrase in self._known else self._embed(phrase)
 
 
-def prompt_for(alignment: Alignment, text: Tensor | None, regions: Sequence[Tensor], same_picture: bool) -> Prompts:
+def prompt_for(alignment: Alignment, text: Tensor | None, examples: Sequence[Cutout], same_picture: bool) -> Prompts:
     """One prompt from a phrase's embedding, from examples' pooled patches, or halfway between the two."""
     parts = [] if text is None else [alignment.words(text[None])]
-    if regions:
-        pooled = torch.stack(list(regions)).mean(0, keepdim=True)
-        parts.append(alignment.examples(pooled, torch.tensor([same_picture], device=pooled.device)))
+    if examples:
+        region, backdrop = (torch.stack(part).mean(0, keepdim=True) for part in zip(*examples, strict=True))
+        parts.append(alignment.examples(region, torch.tensor([same_picture], device=region.device), backdrop))
     return Prompts(*(part.mean(0, keepdim=True) for part in Prompts.join(parts)))
 
 
-def spared(alignment: Alignment, regions: Tensor, wanted: Sequence[Tensor], rejected: Sequence[Tensor]) -> Tensor:
+def spared(alignment: Alignment, regions: Tensor, wanted: Sequence[Cutout], rejected: Sequence[Cutout]) -> Tensor:
     """The share of its confidence that each region keeps: none if it is a rejected one, all if it is unlike them.
 
     A region that is more like a wanted example than like any rejected one keeps all of it.
     """
+    origin = alignment.whitened(torch.stack([cutout.backdrop for cutout in rejected]).mean(0))
 
-    def likeness(others: Sequence[Tensor]) -> Tensor:
-        mine, theirs = (F.normalize(alignment.whitened(r), dim=-1) for r in (regions, torch.stack(list(others))))
-        return (mine @ theirs.T).amax(1)
+    def direction(pooled: Tensor) -> Tensor:
+        return F.normalize(alignment.whitened(pooled) - origin, dim=-1)
+
+    def likeness(others: Sequence[Cutout]) -> Tensor:
+        return (direction(regions) @ direction(torch.stack([other.region for other in others])).T).amax(1)
 
     unwanted = likeness(rejected)
     level = likeness(wanted).clamp(ALIKE, 0.99) if wanted else torch.full_like(unwanted, ALIKE)

@@ -12,6 +12,7 @@ from torch import Tensor
 
 from bind import tiles
 from bind.errors import InputError
+from bind.model.alignment import Alignment, Cutout
 from bind.model.boxes import area, inside, roi_weights, xyxy_to_cxcywh
 from bind.model.network import View
 from bind.model.search import Trace
@@ -34,12 +35,12 @@ class Scene:
         """Whether both come from one picture, though perhaps decoded at different scales."""
         return self.size == other.size and bool(np.abs(self.thumbnail.astype(int) - other.thumbnail).mean() < 1)
 
-    def region(self, box: Sequence[float] | None, name: str) -> Tensor:
-        """The pooled patches (1152,) of a box in pixels, from the closest window that holds it."""
+    def cut(self, box: Sequence[float] | None, name: str, alignment: Alignment) -> Cutout:
+        """A box in pixels, read in the closest window that holds it."""
         unit = torch.from_numpy(unit_box(box, self.size, name))
         windows = torch.tensor(self.windows, dtype=torch.float32)
         closest = int(torch.where(inside(unit, windows) > 0.98, area(windows), torch.inf).argmin())
-        return self.pooled(closest, tiles.into_tile(unit, self.windows[closest]))
+        return alignment.cut(self.views[closest].patches[0], tiles.into_tile(unit, self.windows[closest]))
 
     def pooled(self, window: int, xyxy: Tensor) -> Tensor:
         """RoIAlign of boxes in that window's own unit square."""

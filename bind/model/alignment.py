@@ -8,11 +8,19 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from bind.model.boxes import patch_centres
+from bind.model.boxes import patch_centres, roi_weights, xyxy_to_cxcywh
 from bind.model.layers import zeroed
 from bind.model.towers import LOOK, MEANING, TAPS, Features
 
 PATCH = MEANING + LOOK  # an aligned patch: what it is, then how it looks, each of unit length
+ORDINARY_SHARE = 0.4  # pictures' worth of ordinary patches in a backdrop, so that a tight crop has one too
+
+
+class Cutout(NamedTuple):
+    """An example's mean patch, and the mean patch around it, each (..., 1152)."""
+
+    region: Tensor
+    backdrop: Tensor
 
 
 class Prompts(NamedTuple):
@@ -96,15 +104,25 @@ class Alignment(nn.Module):
         with torch.autocast(regions.device.type, enabled=False):
             return (regions.float() - self.ordinary) @ self.whitening
 
-    def examples(self, regions: Tensor, same_picture: Tensor) -> Prompts:
+    def cut(self, patches: Tensor, xyxy: Tensor) -> Cutout:
+        """Examples from one picture's patches (N, 1152), by their boxes (..., 4)."""
+        grid, xyxy = math.isqrt(len(patches)), xyxy.to(patches.device)
+        centres = patch_centres(grid, patches.device)
+        outside = ((centres < xyxy[..., None, :2]) | (centres > xyxy[..., None, 2:])).any(-1) / len(patches)
+        backdrop = (outside @ patches + ORDINARY_SHARE * self.ordinary) / (outside.sum(-1, True) + ORDINARY_SHARE)
+        return Cutout(roi_weights(xyxy_to_cxcywh(xyxy), grid) @ patches, backdrop)
+
+    def examples(self, regions: Tensor, same_picture: Tensor, backdrops: Tensor | None = None) -> Prompts:
         """Pooled patches (..., 1152), and whether each comes from the picture to be searched -> prompts.
 
-        Each is a linear discriminant: the direction that best tells the example from ordinary patches.
+        Each is a linear discriminant: the direction that best tells the example from its backdrop, or without one
+        from ordinary patches. Under a microscope everything is odd in the same way, and only the backdrop says so.
         """
-        white = self.whitened(regions)
-        oddness = white.norm(dim=-1)
+        backdrops = self.ordinary if backdrops is None else backdrops
+        white = self.whitened(regions) - self.whitened(backdrops)
         scale, bias, per_oddness = self.example_fit[same_picture.long()].unbind(-1)
         with torch.autocast(regions.device.type, enabled=False):
             weight = scale[..., None] * F.normalize(white, dim=-1) @ self.whitening.T
+        zero = torch.maximum((weight * backdrops).sum(-1), (weight * self.ordinary).sum(-1))
         query = F.normalize((regions - self.ordinary)[..., :MEANING], dim=-1)
-        return Prompts(query, weight, bias + per_oddness * oddness - (weight * self.ordinary).sum(-1))
+        return Prompts(query, weight, bias + per_oddness * white.norm(dim=-1) - zero)

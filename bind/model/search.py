@@ -36,6 +36,7 @@ class SearchSettings:
     exponents: Exponents = Exponents()
     slope: float = 4.0  # with the intercept: from the log score to the logit that the box is right
     intercept: float = 3.0
+    example_offsets: tuple[float, float] = (0, 0)  # added to that logit for an example from another, or this, picture
     threshold: float = 0.4  # the default confidence
 
     def confidence(self, evidence: Tensor) -> Tensor:

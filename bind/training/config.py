@@ -41,6 +41,7 @@ class AlignmentSchedule(Schedule):
 
 class DetectorSchedule(Schedule):
     noised: NonNegativeInt = 24  # extra decoder inputs a photo, started near true boxes
+    flooded: float = Field(0.25, ge=0, le=1)  # the share of present queries whose map spills over their surroundings
 
 
 class TrainingConfig(Section):

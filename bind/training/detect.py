@@ -43,6 +43,9 @@ class DetectorStage(nn.Module):
             targets = Targets.stack([own[1] for own in asked], device)
             real = torch.stack([own[2] for own in asked]).to(device)
             similarity = prompts.similarity(patches).unflatten(-1, (grid, grid))
+            present = _by_slot(targets.weight[..., None], targets.slot)[..., 0] > 0
+            flooded = present & (torch.rand(present.shape, device=device) < self.schedule.flooded)
+            similarity[flooded] = _flood(similarity[flooded][:, None])[:, 0]
             dino = dino * F.dropout(dino.new_ones(len(batch), 1, 1, dino.shape[-1]), CHANNEL_DROPOUT)
         view = View(patches, network.neck(dino))
         queries = network.narrow(prompts.query) * (torch.rand(len(batch), SLOTS, 1, device=device) > QUERY_DROPOUT)
@@ -74,6 +77,20 @@ class DetectorStage(nn.Module):
                 [group, own_slot + SLOTS], 1
             )  # hidden from the peaks, to which they would give the answer
         return Anchors(slot, patch, logits.flatten(1).gather(1, slot * patches + patch), group), origin
+
+
+def _flood(maps: Tensor) -> Tensor:
+    """Maps (n, 1, h, w) as SigLIP gives them for a word that sums up the whole scene: high all around the objects.
+
+    Without these the decoder learns that a wide bright map means one large object, and boxes the board for its pieces.
+    """
+
+    def between(low: float, high: float) -> Tensor:
+        return low + (high - low) * torch.rand(len(maps), 1, 1, 1, device=maps.device)
+
+    below = maps - maps.amax((2, 3), keepdim=True)
+    spilled = F.avg_pool2d(F.max_pool2d(below, 9, 1, 4), 5, 1, 2, count_include_pad=False) - between(1, 4)
+    return between(1.5, 4.5) + between(0.2, 0.7) * torch.maximum(below, spilled)
 
 
 def _by_slot(maps: Tensor, slot: Tensor) -> Tensor:

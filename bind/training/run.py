@@ -11,6 +11,7 @@ from bind.model.hardware import Hardware
 from bind.model.network import Network
 from bind.model.search import SearchSettings
 from bind.training.align import AlignmentStage
+from bind.training.calibration import calibrate
 from bind.training.config import TrainingConfig
 from bind.training.corpus import Corpus, prepare
 from bind.training.detect import DetectorStage
@@ -46,7 +47,7 @@ def fit(network: Network, corpus: Corpus, collection: Collection, config: Traini
         width=config.width,
         layers=config.layers,
         grids=max(source.grids for source in config.sources),
-        search=validation.calibrate(settings) if validation else settings,
+        search=calibrate(validation, settings) if validation else settings,
         training=config.model_dump(mode="json"),
     )
     listed = corpus.words.listed or len(corpus.words.all)

@@ -1,30 +1,19 @@
-"""Scores a network on the validation slice's cached features, and calibrates its confidence there."""
-
-import dataclasses
-from collections.abc import Iterable
+"""Scores a network on the validation slice's cached features."""
 
 import numpy as np
 import torch
-from scipy.optimize import minimize
-from scipy.special import logit
 
+from bind.model.alignment import Cutout, Prompts
 from bind.model.boxes import roi_weights, xyxy_to_cxcywh
-from bind.model.network import Network
-from bind.model.search import SearchSettings, Trace, search
+from bind.model.network import Network, View
+from bind.model.search import SearchSettings, search
 from bind.pictures import to_pixels, to_unit
 from bind.training.coco import CocoImage, CocoSet
 from bind.training.corpus import Corpus
 from bind.training.photos import Photo
-from bind.training.scoring import Result, as_results, at_threshold, score
+from bind.training.scoring import Result, as_results, score
 
-ABSENT_BOXED = 0.7  # percent of absent words that may get a box: the promise is 1%, on other photos
-
-
-def results_of(image: CocoImage, classes: list[int], traces: Iterable[Trace]) -> list[Result]:
-    found = [(t.steps[-1, t.kept], t.confidence[t.kept]) for t in traces]
-    boxes, scores = (torch.cat(part).numpy() for part in zip(*found, strict=True))
-    xyxy = to_pixels(boxes, (image.width, image.height))
-    return as_results(image, xyxy, np.repeat(classes, [len(own) for own, _ in found]), scores)
+EXAMPLE_PHOTOS, ABSENT_EXAMPLES = 100, 12
 
 
 class Validation:
@@ -49,42 +38,47 @@ class Validation:
         figures = score(self.truth, results).figures
         return {name.replace("AP50", "naming AP"): value for name, value in figures.items() if "AP50" in name}
 
-    @torch.no_grad()
-    def traces(self, photo: Photo, settings: SearchSettings) -> list[Trace]:
-        prompts, rivals = map(self.network.alignment.words, (self.text, self.vocabulary))
-        with self.features.hardware.autocast():
-            view = self.network.see(self.features.read([photo]))
-        return list(search(self.network, view, prompts, rivals, settings))
-
     def results(self, settings: SearchSettings) -> list[Result]:
-        return [r for photo, image in self.pairs for r in results_of(image, self.classes, self.traces(photo, settings))]
+        prompts = self.network.alignment.words(self.text)
+        return [r for pair in self.pairs for r in self._search(*pair, self.classes, prompts, settings)]
 
     def detection(self, settings: SearchSettings) -> dict[str, float]:
         return score(self.truth, self.results(settings)).figures
 
-    def calibrate(self, settings: SearchSettings) -> SearchSettings:
-        """Makes a confidence the chance that the box is right (Platt scaling), then picks the default confidence.
+    @torch.no_grad()
+    def _view(self, photo: Photo) -> View:
+        with self.features.hardware.autocast():
+            return self.network.see(self.features.read([photo]))
 
-        That is the one with the best F1 among those that keep absent words quiet.
-        """
-        results = self.results(settings)
-        verdicts = score(self.truth, results).verdicts
-        if not ((verdicts == 1).any() and (verdicts == 0).any()):
-            return settings
-        raw = (logit(np.clip([r["score"] for r in results], 1e-9, 1 - 1e-9)) - settings.intercept) / settings.slope
-        x, sign = raw[verdicts >= 0], 2.0 * verdicts[verdicts >= 0] - 1
-        fit = minimize(
-            lambda p: np.logaddexp(0, -sign * (p[0] * x + p[1])).mean() + 1e-6 * p[0] ** 2,
-            [settings.slope, settings.intercept],
-            bounds=[(0.5, None), (None, None)],
+    def _search(
+        self, photo: Photo, image: CocoImage, classes: list[int], prompts: Prompts, settings: SearchSettings
+    ) -> list[Result]:
+        traces = search(
+            self.network, self._view(photo), prompts, self.network.alignment.words(self.vocabulary), settings
         )
-        slope, intercept = (round(float(value), 3) for value in fit.x)
-        results = [r | {"score": 1 / (1 + np.exp(-slope * v - intercept))} for r, v in zip(results, raw, strict=True)]
+        found = [(trace.steps[-1, trace.kept], trace.confidence[trace.kept]) for trace in traces]
+        boxes, scores = (torch.cat(part).numpy() for part in zip(*found, strict=True))
+        xyxy = to_pixels(boxes, (image.width, image.height))
+        return as_results(image, xyxy, np.repeat(classes, [len(own) for own, _ in found]), scores)
 
-        def merit(threshold: float) -> tuple[bool, float]:
-            seen = at_threshold(self.truth, results, verdicts, threshold)
-            f1 = seen["precision"] * seen["recall"] / max(1e-9, seen["precision"] + seen["recall"])
-            return seen["absent words boxed"] <= ABSENT_BOXED, f1
-
-        threshold = max((step / 20 for step in range(2, 19)), key=merit)
-        return dataclasses.replace(settings, slope=slope, intercept=intercept, threshold=threshold)
+    @torch.no_grad()
+    def example_results(self, settings: SearchSettings) -> tuple[list[Result], list[Result]]:
+        """Results with examples from other photos, and with each class's largest box in the photo itself."""
+        alignment, earlier = self.network.alignment, dict[int, Cutout]()
+        elsewhere: list[Result] = []
+        here: list[Result] = []
+        for photo, image in self.pairs[:EXAMPLE_PHOTOS]:
+            boxes = sorted(self.truth.boxes[image.id], key=lambda box: box.bbox[2] * box.bbox[3])
+            largest = {box.category_id: to_unit(box.xyxy, (image.width, image.height)) for box in boxes}
+            patches = self._view(photo).patches[0]
+            own = {c: alignment.cut(patches, torch.from_numpy(xyxy)) for c, xyxy in largest.items()}
+            # Each present class, and a few absent ones, as a user who tries an example on several photos would ask.
+            asked = [c for c in earlier if c in own] + [c for c in earlier if c not in own][-ABSENT_EXAMPLES:]
+            for results, cutouts in ((elsewhere, {c: earlier[c] for c in asked}), (here, own)):
+                if cutouts:
+                    regions, backdrops = map(torch.stack, zip(*cutouts.values(), strict=True))
+                    same_picture = torch.full((len(cutouts),), cutouts is own, device=regions.device)
+                    prompts = alignment.examples(regions, same_picture, backdrops)
+                    results += self._search(photo, image, list(cutouts), prompts, settings)
+            earlier = {c: cutout for c, cutout in earlier.items() if c not in own} | own
+        return elsewhere, here
