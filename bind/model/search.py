@@ -10,22 +10,23 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from bind.model.alignment import Prompts
-from bind.model.boxes import cxcywh_to_xyxy, iou, roi_weights
+from bind.model.boxes import cxcywh_to_xyxy, inside, iou, roi_weights
 from bind.model.decoder import Decoded
 from bind.model.network import Anchors, Network, View
 from bind.model.towers import MEANING
 
 CHUNK = 16  # prompts a pass: keeps memory flat, and the anchors' self-attention small
+NESTED = 0.4  # taken from the log score of a nested box
 
 
 class Exponents(NamedTuple):
     """A box's score is the product of five probabilities, each raised to its exponent."""
 
-    region: float = 0.2  # the region-word similarity, pooled over the box
-    rival: float = 0.1  # the same, against the best word of the fixed vocabulary
-    anchor: float = 0.2  # the APN's score
-    match: float = 0.3  # the decoder's match head
-    quality: float = 0.2  # the decoder's predicted IoU
+    region: float = 0.25  # the region-word similarity, pooled over the box
+    rival: float = 0.15  # the same, against the best word of the fixed vocabulary
+    anchor: float = 0.1  # the APN's score
+    match: float = 0.4  # the decoder's match head
+    quality: float = 0.1  # the decoder's predicted IoU
 
 
 @dataclass(frozen=True)
@@ -39,13 +40,13 @@ class SearchSettings:
     example_offsets: tuple[float, float] = (0, 0)  # added to that logit for an example from another, or this, picture
     threshold: float = 0.4  # the default confidence
 
-    def confidence(self, evidence: Tensor) -> Tensor:
-        return torch.sigmoid(self.slope * (evidence * evidence.new_tensor(self.exponents)).sum(-1) + self.intercept)
+    def log_score(self, evidence: Tensor) -> Tensor:
+        return (evidence * evidence.new_tensor(self.exponents)).sum(-1)
 
 
 @dataclass(frozen=True, eq=False)
 class Trace:
-    """What one query did in one picture. Anchors are in order of falling confidence."""
+    """What one query did in one picture. Anchors come best first."""
 
     similarity: Tensor  # (h, w) logits
     anchor_map: Tensor  # (h, w) the APN's logits
@@ -65,6 +66,12 @@ def distinct(xyxy: Tensor, overlap: float) -> Tensor:
         if keep[index]:
             keep &= ~same[index]
     return kept
+
+
+def _nested(xyxy: Tensor, kept: Tensor) -> Tensor:
+    """Which boxes, best first, lie in or around a better one of like size: most are its object again, but not all."""
+    within = inside(xyxy[:, None], xyxy) > 0.9
+    return ((within | within.T) & (iou(xyxy[:, None], xyxy) > 0.2) & kept).tril(-1).any(1)
 
 
 def _evidence(view: View, prompts: Prompts, rivals: Prompts, anchors: Anchors, decoded: Decoded) -> Tensor:
@@ -100,10 +107,12 @@ def search(
             decoded = network.decode(view, queries, similarity, anchors)
             evidence = _evidence(view, chunk, rivals, anchors, decoded).cpu()
             steps = cxcywh_to_xyxy(decoded.boxes[:, 0]).clamp(0, 1).cpu()
-        confidence = settings.confidence(evidence)
+        score = settings.log_score(evidence)
         slot, patch = slot.cpu(), patch.cpu()
         for index, (own_similarity, own_map) in enumerate(zip(similarity[0].cpu(), anchor_map[0].cpu(), strict=True)):
             own = (slot == index).nonzero()[:, 0]
-            own = own[confidence[own].argsort(descending=True, stable=True)]
+            own = own[score[own].argsort(descending=True, stable=True)]
             kept = distinct(steps[-1, own], settings.overlap)
-            yield Trace(own_similarity, own_map, patch[own], steps[:, own], evidence[own], confidence[own], kept)
+            discounted = score[own] - NESTED * _nested(steps[-1, own], kept)
+            confidence = torch.sigmoid(settings.slope * discounted + settings.intercept)
+            yield Trace(own_similarity, own_map, patch[own], steps[:, own], evidence[own], confidence, kept)

@@ -161,6 +161,10 @@ def test_look_closer_shows_progress_and_boxes_each_thing_once(visitor, tmp_path)
     visitor.wait()
     assert (overlap(boxes, visitor.drawn("#stage .box", (1600, 1200))) > 0.4).sum(1).tolist() == [1] * 9
     expect(visitor("#why-window option")).to_have_count(7)
+    expect(visitor("#stage .tags").first).to_be_hidden()  # labels would cover such small things
+    width = visitor("#stage").bounding_box()["width"]
+    visitor.press("Enlarge")
+    assert visitor("#stage").bounding_box()["width"] > 1.5 * width
 
 
 def test_edits_reach_the_counts_and_every_download(visitor):
@@ -197,7 +201,8 @@ def test_many_photos_to_a_zip(visitor, tmp_path):
     visitor("#many-files").set_input_files([photo("coffee"), tmp_path / "bröken one.jpg", photo("cat")])
     visitor.find("spoon, eye")
     expect(visitor("#table")).to_contain_text("Cannot read bröken one.jpg")
-    visitor.press("cat.jpg")
+    visitor.press("coffee.jpg")
+    visitor.press("Next photo")
     visitor.press("Delete: eye")
     visitor.page.get_by_role("tab", name="Many photos").click()
     with zipfile.ZipFile(visitor.download("Download the zip")) as archive:

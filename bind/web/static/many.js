@@ -49,7 +49,11 @@ export async function searchMany(again = true) {
   }
 }
 
+/** The batch's photo after the one on the stage, if that is one of them. */
+const following = () => photos.includes(state.photo) && photos.slice(photos.indexOf(state.photo) + 1).find((photo) => !photo.fault);
+
 function draw() {
+  $("#next").hidden = !following();
   if ($("#many").hidden) return;
   const classes = classesOf(searched());
   const found = new Map(photos.map((photo) => [photo, boxesOf(photo)]));
@@ -72,6 +76,7 @@ export function startMany(toFind) {
   showFind = toFind;
   $("#choose-many").onclick = () => $("#many-files").click();
   onFiles($("#many-files"), action(addMany));
+  $("#next").onclick = action(() => open(following()));
   $("#stop").onclick = () => ((run = null), change());
   $("#clear-many").onclick = () => ((run = null), (photos = []), change());
   $("#zip").onclick = action(() => {

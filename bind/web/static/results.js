@@ -112,6 +112,7 @@ export function startResults() {
       $("#draft").hidden = !xyxy;
     },
   });
+  $("#enlarge").onclick = ({ target }) => (target.ariaPressed = $("#work").classList.toggle("enlarged"));
   $("#draw").onclick = () => stage.startDraft();
   $("#draft-name").onfocus = ({ target }) => target.select();
   $("#draft-cancel").onclick = () => stage.setDraft(null);

@@ -4,7 +4,7 @@ import { make, place, refill } from "./dom.js";
 
 const CORNERS = [[0, 1], [2, 1], [0, 3], [2, 3]]; // the x and the y of xyxy that each handle moves
 export const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
-const CROWDED = 25; // boxes; beyond it a label shows only when its box is pointed at
+const CROWDED = 6; // boxes; beyond it a small box shows its label only when it is pointed at
 const clamp = (value, low, high) => Math.min(high, Math.max(low, value));
 const area = ({ xyxy }) => (xyxy[2] - xyxy[0]) * (xyxy[3] - xyxy[1]);
 
@@ -60,7 +60,7 @@ export class Stage {
 
   #element(box) {
     const unit = this.#unit(box.xyxy);
-    const classes = ["box", box.kind, box.editable && "editable", unit[1] < 0.06 && "high", unit[0] > 0.7 && "rightmost"];
+    const classes = ["box", box.kind, box.editable && "editable", unit[1] < 0.06 && "high", unit[0] > 0.7 && "rightmost", unit[2] - unit[0] < 0.18 && "small"];
     const element = make(
       "div",
       {
