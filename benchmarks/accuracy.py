@@ -29,15 +29,17 @@ NOT_WILD = ("eval-coco", "eval-lvis")
 
 
 def owl_results(owl: OwlViT, data: CocoSet) -> list[Result]:
-    """Any box may take any class, and duplicates are suppressed as BIND's are: both raise OWL-ViT's AP."""
-    embeddings = {c.id: owl.embed(c.phrase).cpu() for c in data.categories}
+    """With the prompt, any class for any box, and duplicates suppressed: the best of the six ways that were tried."""
+    embeddings = {c.id: owl.embed(f"a photo of a {c.phrase}").cpu() for c in data.categories}
 
     def look(picture: Picture) -> dict[str, torch.Tensor]:
         return owl.look(picture)._asdict()
 
     results = []
     for image in tqdm(data.images, PEER, unit="photo"):
-        picture, classes = load_picture(data.paths[image.id]), judged_classes(data, image)
+        if not (classes := judged_classes(data, image)):
+            continue
+        picture = load_picture(data.paths[image.id])
         sighting = Sighting(**remembered("owlvit", picture, functools.partial(look, picture)))
         best, where = sighting.logits(torch.stack([embeddings[c] for c in classes])).flatten().topk(300)
         xyxy, word = cxcywh_to_xyxy(sighting.boxes[where // len(classes)]).clamp(0, 1), where % len(classes)

@@ -10,7 +10,7 @@ from bind.model.boxes import inside, iou
 from bind.scene import Finding, Scene
 
 TRIED = 48  # words that are searched for in full
-DOUBT = 0.25  # how much surer than a search it must be of a rare word, since it picks from so many
+DOUBT = 0.35  # how much surer than a search it must be of a rare word, since it picks from so many
 SYNONYM = 0.62  # the cosine at which two words count as one
 # Not offered when they lie on something that is.
 PARTS = frozenset(
@@ -31,7 +31,8 @@ def suggest(
     """`known` holds the prompts of `words`, which are in order of familiarity."""
     promise = torch.stack([known.similarity(view.patches[0]).amax(1) for view in scene.views]).amax(0).cpu()
     familiar = torch.linspace(1, 0, len(words)) ** 8  # of two names that fit, the everyday one wins
-    tried = [i for i in (promise + familiar).topk(min(TRIED, len(words))).indices.tolist() if words[i] not in BACKDROPS]
+    tried = (promise + familiar).topk(min(TRIED, len(words))).indices.tolist()
+    tried = [i for i in tried if words[i] not in BACKDROPS and " or " not in words[i]]  # "cup or mug" is no name
     found = [
         (
             float(finding.confidence[0] + 0.15 * familiar[i]),
