@@ -10,7 +10,7 @@ from bind.model.boxes import inside, iou
 from bind.scene import Finding, Scene
 
 TRIED = 48  # words that are searched for in full
-DOUBT = 0.35  # how much surer than a search it must be of a rare word, since it picks from so many
+DOUBT = 0.35  # confidence that a rare word must have to spare, since the best of so many is often a fluke
 SYNONYM = 0.62  # the cosine at which two words count as one
 # Not offered when they lie on something that is.
 PARTS = frozenset(
@@ -35,7 +35,7 @@ def suggest(
     tried = [i for i in tried if words[i] not in BACKDROPS and " or " not in words[i]]  # "cup or mug" is no name
     found = [
         (
-            float(finding.confidence[0] + 0.15 * familiar[i]),
+            float(finding.confidence[0] + DOUBT * familiar[i]),
             i,
             torch.from_numpy(finding.xyxy[finding.confidence >= threshold]),
         )
