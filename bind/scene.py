@@ -13,7 +13,7 @@ from torch import Tensor
 from bind import tiles
 from bind.errors import InputError
 from bind.model.alignment import Alignment, Cutout
-from bind.model.boxes import area, inside, roi_weights, xyxy_to_cxcywh
+from bind.model.boxes import area, inside, roi_pool
 from bind.model.network import View
 from bind.model.search import Trace
 from bind.pictures import to_pixels, to_unit
@@ -44,8 +44,7 @@ class Scene:
 
     def pooled(self, window: int, xyxy: Tensor) -> Tensor:
         """RoIAlign of boxes in that window's own unit square."""
-        patches, memory = self.views[window]
-        return roi_weights(xyxy_to_cxcywh(xyxy).to(patches.device), memory.shape[-1]) @ patches[0]
+        return roi_pool(self.views[window].patches[0], xyxy)
 
 
 def unit_box(box: Sequence[float] | None, size: tuple[int, int], name: str) -> NDArray[np.float32]:

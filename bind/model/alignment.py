@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from bind.model.boxes import patch_centres, roi_weights, xyxy_to_cxcywh
+from bind.model.boxes import patch_centres, roi_pool
 from bind.model.layers import zeroed
 from bind.model.towers import LOOK, MEANING, TAPS, Features
 
@@ -110,7 +110,7 @@ class Alignment(nn.Module):
         centres = patch_centres(grid, patches.device)
         outside = ((centres < xyxy[..., None, :2]) | (centres > xyxy[..., None, 2:])).any(-1) / len(patches)
         backdrop = (outside @ patches + ORDINARY_SHARE * self.ordinary) / (outside.sum(-1, True) + ORDINARY_SHARE)
-        return Cutout(roi_weights(xyxy_to_cxcywh(xyxy), grid) @ patches, backdrop)
+        return Cutout(roi_pool(patches, xyxy), backdrop)
 
     def examples(self, regions: Tensor, same_picture: Tensor, backdrops: Tensor | None = None) -> Prompts:
         """Pooled patches (..., 1152), and whether each comes from the picture to be searched -> prompts.

@@ -1,5 +1,7 @@
 """Box geometry. Every box here lies in the unit square, and its format is in its name."""
 
+import math
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -62,3 +64,8 @@ def roi_weights(cxcywh: Tensor, grid: int) -> Tensor:
     centre, reach = cxcywh[..., :2, None], POOLED_SHARE / 2 * cxcywh[..., 2:, None]
     cover = (torch.minimum(centre + reach, edges[1:]) - torch.maximum(centre - reach, edges[:-1])).clamp_min(0)
     return F.normalize((cover[..., 1, :, None] * cover[..., 0, None, :]).flatten(-2), p=1, dim=-1)
+
+
+def roi_pool(patches: Tensor, xyxy: Tensor) -> Tensor:
+    """The mean of one picture's patches (grid * grid, D) over each box (..., 4) -> (..., D)."""
+    return roi_weights(xyxy_to_cxcywh(xyxy).to(patches.device), math.isqrt(len(patches))) @ patches

@@ -52,7 +52,6 @@ class Trace:
     anchor_map: Tensor  # (h, w) the APN's logits
     patch: Tensor  # (n,) each anchor's patch
     steps: Tensor  # (layers + 1, n, 4) xyxy: its first box, then its box after each layer
-    evidence: Tensor  # (n, 5) the log-probabilities behind the confidence
     confidence: Tensor  # (n,)
     kept: Tensor  # (n,) False where a better box holds the same object
 
@@ -115,4 +114,4 @@ def search(
             kept = distinct(steps[-1, own], settings.overlap)
             discounted = score[own] - NESTED * _nested(steps[-1, own], kept)
             confidence = torch.sigmoid(settings.slope * discounted + settings.intercept)
-            yield Trace(own_similarity, own_map, patch[own], steps[:, own], evidence[own], confidence, kept)
+            yield Trace(own_similarity, own_map, patch[own], steps[:, own], confidence, kept)

@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from bind.model.alignment import PATCH, Alignment
-from bind.model.boxes import roi_weights, xyxy_to_cxcywh
+from bind.model.boxes import roi_pool
 from bind.training.align import labelled_pairs
 from bind.training.corpus import Corpus
 from bind.training.regions import draw, random_boxes
@@ -43,7 +43,7 @@ def fit_examples(alignment: Alignment, corpus: Corpus, seed: int) -> None:
         rows = draw((labels.weight > 0.6) * labels.weight**4, 8)
         xyxy = torch.cat([labels.xyxy[rows], random_boxes(8)])
         sampled.append(patches[torch.randint(len(patches), (PATCHES,))])
-        regions.append(roi_weights(xyxy_to_cxcywh(xyxy), photo.grids.dino) @ patches)
+        regions.append(roi_pool(patches, xyxy))
         pairs.append(labelled_pairs(xyxy, labels, len(corpus.words.all)))
         words.append(torch.cat([labels.word[rows], torch.full((8,), -1)]))
     if not sampled:

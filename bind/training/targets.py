@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from bind.model.alignment import Alignment, Prompts
-from bind.model.boxes import patch_centres, roi_weights, xyxy_to_cxcywh
+from bind.model.boxes import patch_centres, roi_pool, xyxy_to_cxcywh
 from bind.training.examples import ExampleBank
 from bind.training.labels import Labels
 from bind.training.regions import draw
@@ -59,10 +59,9 @@ class Questions:
         absent = labels.absent(words)
 
         # Image prompts: a box of this photo, and another photo's box of a present and of an absent word.
-        grid = round(len(patches) ** 0.5)
         crowding = (labels.word[:, None] == labels.word).sum(1)
         rows = draw((labels.weight > 0.6) * labels.weight**3 / crowding, 8)
-        pooled = (roi_weights(xyxy_to_cxcywh(labels.xyxy[rows]).to(patches.device), grid) @ patches).float()
+        pooled = roi_pool(patches, labels.xyxy[rows]).float()
         filled = self.bank.filled.cpu()
         banked = [draw(filled * (sure > 0.6) * sure**3, 1), draw(filled * absent * sum(self.as_absent) ** 2, 1)]
         shown = torch.cat([labels.word[rows[:1]], *banked])

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 
 from bind.model.alignment import Cutout, Prompts
-from bind.model.boxes import roi_weights, xyxy_to_cxcywh
+from bind.model.boxes import roi_pool
 from bind.model.network import Network, View
 from bind.model.search import SearchSettings, search
 from bind.pictures import to_pixels, to_unit
@@ -29,10 +29,10 @@ class Validation:
         alignment, results = self.network.alignment, []
         for photo, image in self.pairs:
             xyxy = np.array([box.xyxy for box in self.truth.boxes[image.id]]).reshape(-1, 4)
-            unit = xyxy_to_cxcywh(torch.from_numpy(to_unit(xyxy, (image.width, image.height)))).to(self.text.device)
+            unit = torch.from_numpy(to_unit(xyxy, (image.width, image.height)))
             with self.features.hardware.autocast():
                 patches = alignment(self.features.read([photo]))[0][0]
-            logits = alignment.words(self.text).similarity(roi_weights(unit, photo.grids.dino) @ patches).cpu()
+            logits = alignment.words(self.text).similarity(roi_pool(patches, unit)).cpu()
             classes = np.repeat(self.classes, len(xyxy))
             results += as_results(image, np.tile(xyxy, (len(logits), 1)), classes, logits.flatten().numpy())
         figures = score(self.truth, results).figures
@@ -40,7 +40,11 @@ class Validation:
 
     def results(self, settings: SearchSettings) -> list[Result]:
         prompts = self.network.alignment.words(self.text)
-        return [r for pair in self.pairs for r in self._search(*pair, self.classes, prompts, settings)]
+        return [
+            r
+            for photo, image in self.pairs
+            for r in self._search(self._view(photo), image, self.classes, prompts, settings)
+        ]
 
     def detection(self, settings: SearchSettings) -> dict[str, float]:
         return score(self.truth, self.results(settings)).figures
@@ -51,11 +55,9 @@ class Validation:
             return self.network.see(self.features.read([photo]))
 
     def _search(
-        self, photo: Photo, image: CocoImage, classes: list[int], prompts: Prompts, settings: SearchSettings
+        self, view: View, image: CocoImage, classes: list[int], prompts: Prompts, settings: SearchSettings
     ) -> list[Result]:
-        traces = search(
-            self.network, self._view(photo), prompts, self.network.alignment.words(self.vocabulary), settings
-        )
+        traces = search(self.network, view, prompts, self.network.alignment.words(self.vocabulary), settings)
         found = [(trace.steps[-1, trace.kept], trace.confidence[trace.kept]) for trace in traces]
         boxes, scores = (torch.cat(part).numpy() for part in zip(*found, strict=True))
         xyxy = to_pixels(boxes, (image.width, image.height))
@@ -70,8 +72,8 @@ class Validation:
         for photo, image in self.pairs[:EXAMPLE_PHOTOS]:
             boxes = sorted(self.truth.boxes[image.id], key=lambda box: box.bbox[2] * box.bbox[3])
             largest = {box.category_id: to_unit(box.xyxy, (image.width, image.height)) for box in boxes}
-            patches = self._view(photo).patches[0]
-            own = {c: alignment.cut(patches, torch.from_numpy(xyxy)) for c, xyxy in largest.items()}
+            view = self._view(photo)
+            own = {c: alignment.cut(view.patches[0], torch.from_numpy(xyxy)) for c, xyxy in largest.items()}
             # Each present class, and a few absent ones, as a user who tries an example on several photos would ask.
             asked = [c for c in earlier if c in own] + [c for c in earlier if c not in own][-ABSENT_EXAMPLES:]
             for results, cutouts in ((elsewhere, {c: earlier[c] for c in asked}), (here, own)):
@@ -79,6 +81,6 @@ class Validation:
                     regions, backdrops = map(torch.stack, zip(*cutouts.values(), strict=True))
                     same_picture = torch.full((len(cutouts),), cutouts is own, device=regions.device)
                     prompts = alignment.examples(regions, same_picture, backdrops)
-                    results += self._search(photo, image, list(cutouts), prompts, settings)
+                    results += self._search(view, image, list(cutouts), prompts, settings)
             earlier = {c: cutout for c, cutout in earlier.items() if c not in own} | own
         return elsewhere, here
