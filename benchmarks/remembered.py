@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import safetensors.torch
+import torch
 from torch import Tensor
 
 from bind import Detector
@@ -26,12 +27,12 @@ def remembered(kind: str, picture: Picture, compute: Callable[[], dict[str, Tens
 class RememberingEncoder(PictureEncoder):
     def __call__(self, pictures: Sequence[Picture], grids: Grids) -> Features:
         [picture], encode = pictures, super().__call__
-        kind = f"towers-{grids.dino}-{grids.siglip}-{self.hardware.dtype}"
+        kind = f"towers-{grids.dino}-{grids.siglip}-{self.hardware.precision}"
         parts = remembered(kind, picture, lambda: encode(pictures, grids)._asdict())
         return Features(**{name: part.to(self.hardware.device) for name, part in parts.items()})
 
 
-def load_detector(checkpoint: str | None) -> Detector:
-    detector = Detector.from_pretrained(checkpoint)
+def load_detector(checkpoint: str | None, dtype: torch.dtype | None = None) -> Detector:
+    detector = Detector.from_pretrained(checkpoint, dtype=dtype)
     detector.pictures = RememberingEncoder(detector.hardware)
     return detector

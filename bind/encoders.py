@@ -1,24 +1,22 @@
-"""Loads the towers from the Hub, and feeds them pictures and phrases."""
+"""Loads the towers, and feeds them pictures and phrases."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+import safetensors.torch
 import torch
-import transformers
-from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from sentencepiece import SentencePieceProcessor
 from torch import Tensor
-from transformers import Dinov2Model, SiglipTextModel, SiglipVisionModel
 
 from bind.errors import InputError
+from bind.hub import DINO, SIGLIP, TOKENIZER, WEIGHTS, on_disk
 from bind.model.hardware import Hardware
-from bind.model.towers import DINO_PATCH, SIGLIP_PATCH, TEXT_TOKENS, Features, ImageTowers, TextTower
+from bind.model.towers import DINO_PATCH, SIGLIP_PATCH, TEXT_TOKENS, DinoTower, Features, Parts, SiglipTower, TextTower
 from bind.pictures import Picture
 
-DINO, SIGLIP = "facebook/dinov2-small", "google/siglip2-base-patch16-224"
-TOKENIZER = "tokenizer.model"
+USUAL_INPUTS = Path(__file__).with_name("usual_inputs.safetensors")  # written by benchmarks/int8.py
 
 
 class Grids(NamedTuple):
@@ -28,59 +26,39 @@ class Grids(NamedTuple):
     siglip: int
 
 
-def _on_disk(name: str, file: str) -> Path:
-    """A file of a Hub model. The network is used only if it is not in the local cache."""
-    if isinstance(cached := try_to_load_from_cache(name, file), str):
-        return Path(cached)
+def reader(name: str) -> Callable[[str], Tensor]:
+    """Maps a model's file. Its pages leave memory once the reader and all that it gave are dropped."""
+    path = on_disk(name, WEIGHTS)
     try:
-        return Path(hf_hub_download(name, file))
-    except Exception as error:  # the client raises its own errors, its HTTP library's, and the disk's
+        return safetensors.safe_open(path, "pt").get_tensor
+    except safetensors.SafetensorError:
         raise InputError(
-            f"The model {name} is not on this computer, and downloading it from huggingface.co failed. "
-            "Check the network and the free disk space, then try again. Once downloaded, it works offline."
-        ) from error
+            f"The model {name} is damaged or cut short. Delete {path.resolve()}, and it will be downloaded again."
+        ) from None
 
 
-def load_frozen(kind: Any, name: str, hardware: Hardware, **options: Any) -> Any:
-    """A pretrained `transformers` model, from safetensors only."""
-    for file in ("config.json", "model.safetensors"):
-        _on_disk(name, file)
-    verbosity = transformers.logging.get_verbosity()
-    transformers.logging.set_verbosity_error()  # half of SigLIP is loaded on purpose; the other half is no news
-    transformers.logging.disable_progress_bar()
-    try:
-        model = kind.from_pretrained(name, use_safetensors=True, local_files_only=True, dtype=hardware.dtype, **options)
-    finally:
-        transformers.logging.set_verbosity(verbosity)
-    return model.to(hardware.device).eval().requires_grad_(False)
+def parts_of(name: str, hardware: Hardware) -> Parts:
+    usual = {layer: value.float() for layer, value in safetensors.torch.load_file(USUAL_INPUTS).items()}
+    return Parts(reader(name), hardware, usual)
 
 
 class PictureEncoder:
-    def __init__(self, hardware: Hardware) -> None:
+    def __init__(self, hardware: Hardware, parts: Callable[[str, Hardware], Parts] = parts_of) -> None:
         self.hardware = hardware
-        self.towers = ImageTowers(
-            load_frozen(Dinov2Model, DINO, hardware, attn_implementation=hardware.attention),
-            load_frozen(SiglipVisionModel, SIGLIP, hardware, attn_implementation=hardware.attention),
-        )
-        hardware.pack(self.towers.dino.encoder)
-        hardware.pack(self.towers.siglip.encoder)
+        self.dino, self.siglip = DinoTower(parts(DINO, hardware)), SiglipTower(parts(SIGLIP, hardware))
 
-    @torch.no_grad()
     def __call__(self, pictures: Sequence[Picture], grids: Grids) -> Features:
-        sides = (grids.dino * DINO_PATCH, grids.siglip * SIGLIP_PATCH)
-        batches = [torch.from_numpy(np.stack([p.square(side) for p in pictures])) for side in sides]
-        return self.towers(*(batch.to(self.hardware.device) for batch in batches))
+        def pixels(side: int) -> Tensor:
+            return torch.from_numpy(np.stack([picture.square(side) for picture in pictures])).to(self.hardware.device)
+
+        return Features(self.dino(pixels(grids.dino * DINO_PATCH)), self.siglip(pixels(grids.siglip * SIGLIP_PATCH)))
 
 
 class TextEncoder:
-    def __init__(self, hardware: Hardware) -> None:
-        self.tokenizer = SentencePieceProcessor(str(_on_disk(SIGLIP, TOKENIZER)))
-        # Loaded as stored, the table of 256,000 embeddings stays memory-mapped, and only the rows in use are read.
-        self.tower = TextTower(load_frozen(SiglipTextModel, SIGLIP, Hardware(torch.device("cpu"), torch.float32)))
-        self.tower.move(hardware.device, hardware.dtype)
-        hardware.pack(self.tower.siglip.encoder)
+    def __init__(self, hardware: Hardware, parts: Callable[[str, Hardware], Parts] = parts_of) -> None:
+        self.tokenizer = SentencePieceProcessor(str(on_disk(SIGLIP, TOKENIZER)))
+        self.tower = TextTower(parts(SIGLIP, hardware), reader(SIGLIP)("text_model.embeddings.token_embedding.weight"))
 
-    @torch.no_grad()
     def __call__(self, phrase: str) -> Tensor:
         """-> its unit embedding (768,). One phrase a pass, so that rounding never depends on the others."""
         tokens = self.tokenizer.encode(phrase, add_eos=True)

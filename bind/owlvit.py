@@ -10,8 +10,10 @@ from torch import Tensor
 from transformers import AutoTokenizer, OwlViTForObjectDetection
 from transformers.utils.constants import OPENAI_CLIP_MEAN, OPENAI_CLIP_STD
 
-from bind.encoders import load_frozen
+from bind.encoders import reader
+from bind.hub import WEIGHTS, on_disk
 from bind.model.hardware import Hardware
+from bind.model.towers import LAYERS, Layer, Parts
 from bind.pictures import Picture
 
 NAME = "google/owlvit-base-patch32"
@@ -30,15 +32,22 @@ class Sighting(NamedTuple):
         return (self.embeddings.float() @ words.T).float() + self.bias[:, None]
 
 
+def _quick_gelu(x: Tensor) -> Tensor:
+    return F.silu(1.702 * x, inplace=True).div_(1.702)
+
+
 class OwlViT:
-    """Its image transformer runs in the hardware's number format, and its heads in float32."""
+    """Its image transformer runs in half precision where that is fast, and the rest in float32."""
 
     def __init__(self, hardware: Hardware) -> None:
         self.hardware = hardware
-        self.model = load_frozen(OwlViTForObjectDetection, NAME, Hardware(hardware.device, torch.float32))
+        on_disk(NAME, WEIGHTS)
+        self.model = OwlViTForObjectDetection.from_pretrained(NAME, use_safetensors=True).to(hardware.device).eval()
         self.tokenizer = AutoTokenizer.from_pretrained(NAME)
-        self.model.set_attn_implementation({"vision_config": hardware.attention})
-        hardware.pack(self.model.owlvit.vision_model.encoder.to(hardware.dtype))
+        del self.model.owlvit.vision_model.encoder
+        parts = Parts(reader(NAME), hardware, {}, 1e-5)  # its layers are SigLIP's but for the activation
+        layers = (Layer.of_siglip(parts, f"owlvit.vision_model.encoder.layers.{index}") for index in range(LAYERS))
+        self.layers = [own._replace(feed_forward=own.feed_forward._replace(activation=_quick_gelu)) for own in layers]
 
     @torch.no_grad()
     def embed(self, phrase: str) -> Tensor:
@@ -53,7 +62,9 @@ class OwlViT:
         pixels = (pixels - torch.tensor(OPENAI_CLIP_MEAN)) / torch.tensor(OPENAI_CLIP_STD)
         vision, head = self.model.owlvit.vision_model, self.model.class_head
         x = vision.pre_layernorm(vision.embeddings(pixels.permute(2, 0, 1)[None].to(self.hardware.device)))
-        x = vision.post_layernorm(vision.encoder(x.to(self.hardware.dtype)).last_hidden_state.float())[0]
+        for layer in self.layers:
+            x = layer(x.to(self.hardware.dtype))
+        x = vision.post_layernorm(x.float())[0]
         x = self.model.layer_norm(x[1:] * x[:1])
         scale = F.elu(head.logit_scale(x)) + 1
         boxes = (self.model.box_head(x) + self.model.box_bias.to(x.device)).sigmoid().reshape(-1, 4)

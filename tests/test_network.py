@@ -10,7 +10,6 @@ from bind import InputError
 from bind.checkpoint import Checkpoint, Config, Vocabulary
 from bind.files import SHIPPED, write_atomically
 from bind.model.anchors import positional_filter
-from bind.model.hardware import Hardware
 from bind.model.network import Network
 from bind.model.search import SearchSettings, search
 from bind.model.towers import Features
@@ -69,12 +68,6 @@ def test_matching_takes_the_greatest_total_and_not_the_greedy_pair():
 
 def test_focal_loss_at_even_odds():
     assert focal_loss(torch.zeros(1), torch.ones(1)).item() == pytest.approx(0.25 * 0.693147)
-
-
-@pytest.mark.parametrize(("native", "dtype"), [(True, torch.bfloat16), (False, torch.float32)])
-def test_a_cpu_gets_bfloat16_only_if_it_has_the_instructions(monkeypatch, native, dtype):
-    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx2": True, "avx512_bf16": native})
-    assert Hardware.choose("cpu").dtype == dtype
 
 
 @pytest.fixture

@@ -1,78 +1,80 @@
 """Chooses the device and the number format for this machine, so that the user need not."""
 
+import functools
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import torch
-from torch import Tensor, nn
-from transformers import AttentionInterface
+import torch.nn.functional as F
+from torch import Tensor
 
-BY_HEAD = "bind_by_head"
+from bind.model.linear import Int8Linear, PackedLinear
+
+Linear = Callable[[Tensor], Tensor]
+GPU_BATCH = 16
 
 
 @dataclass(frozen=True)
 class Hardware:
-    """Where the model runs, and the number format of its large matrix products."""
+    """Where the model runs, and the number format of the towers' matrix products."""
 
     device: torch.device
-    dtype: torch.dtype
+    precision: torch.dtype
 
     @classmethod
-    def choose(cls, device: str | None = None, dtype: torch.dtype | None = None) -> "Hardware":
+    def choose(cls, device: str | None = None, precision: torch.dtype | None = None) -> "Hardware":
         """The fastest choice for whatever is not given."""
         if device is None:
             device = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
         chosen = torch.device(device)
-        return cls(chosen, dtype or _fastest_dtype(chosen))
+        return cls(chosen, precision or _fastest(chosen))
 
     @property
-    def attention(self) -> str:
-        """The name of the attention function that `transformers` should use in a vision tower."""
-        return BY_HEAD if self._bfloat16_cpu else "sdpa"
+    def dtype(self) -> torch.dtype:
+        """Of the tensors that pass between layers."""
+        return torch.float32 if self.precision == torch.int8 else self.precision
+
+    @property
+    def batch(self) -> int:
+        """Pictures a pass. One already keeps a CPU busy."""
+        return GPU_BATCH if self.device.type == "cuda" else 1
 
     @property
     def _bfloat16_cpu(self) -> bool:
-        return self.device.type == "cpu" and self.dtype == torch.bfloat16 and _fastest_dtype(self.device) == self.dtype
+        return self.device.type == "cpu" and self.precision == torch.bfloat16 == _fastest(self.device)
 
-    def pack(self, frozen: nn.Module) -> None:
-        """Readies a frozen transformer's linear layers for this hardware."""
-        if self._bfloat16_cpu:
-            for name, layer in list(frozen.named_modules()):
-                if isinstance(layer, nn.Linear):
-                    frozen.set_submodule(name, _PackedLinear(layer))
+    def place(self, tensor: Tensor) -> Tensor:
+        """A copy, so that the file that `tensor` may map can be closed."""
+        return tensor.to(self.device, self.dtype, copy=True)
+
+    def linear(self, weight: Tensor, bias: Tensor, usual: Tensor | None = None) -> Linear:
+        """A frozen layer. int8 needs `usual`, its input channels' mean and spread (2, n), and is float32 without."""
+        if self.precision == torch.int8 and usual is not None:
+            return Int8Linear(weight, bias, *usual)
+        weight, bias = self.place(weight), self.place(bias)
+        return (
+            PackedLinear(weight, bias) if self._bfloat16_cpu else functools.partial(F.linear, weight=weight, bias=bias)
+        )
+
+    def attend(self, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+        """Unmasked attention: three (B, heads, N, d) -> (B, N, heads * d)."""
+        if not self._bfloat16_cpu:
+            return F.scaled_dot_product_attention(query, key, value).transpose(1, 2).flatten(2)
+        # Plain products, a head at a time, are twice as fast as the fused bfloat16 CPU kernel.
+        query = query * query.shape[-1] ** -0.5
+        key = key - key.mean(2, keepdim=True)  # softmax ignores the shift, and small logits round less
+        return torch.cat([(query[:, h] @ key[:, h].mT).softmax(-1) @ value[:, h] for h in range(query.shape[1])], -1)
 
     def autocast(self) -> torch.autocast:
         half = self.dtype != torch.float32
         return torch.autocast(self.device.type, self.dtype if half else torch.bfloat16, enabled=half)
 
 
-class _PackedLinear(nn.Module):
-    """Keeps its weights in oneDNN's own layout, which `nn.Linear` would rebuild at every call."""
-
-    def __init__(self, layer: nn.Linear) -> None:
-        super().__init__()
-        self.packed, self.bias = torch.ops.mkldnn._reorder_linear_weight(layer.weight, 512), layer.bias
-
-    def forward(self, x: Tensor) -> Tensor:
-        return torch.ops.mkldnn._linear_pointwise(x, self.packed, self.bias, "none", [], "")
-
-
-def _fastest_dtype(device: torch.device) -> torch.dtype:
+def _fastest(device: torch.device) -> torch.dtype:
     if device.type == "cuda":
         return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+    if device.type != "cpu" or not torch.backends.mkldnn.is_available():
+        return torch.float32
     # Without its own instructions bfloat16 is emulated, more than ten times slower than float32.
-    native = device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16", False)
-    return torch.bfloat16 if native else torch.float32
-
-
-def _attend_by_head(
-    module: nn.Module, query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, *, scaling: float, **_: Any
-) -> tuple[Tensor, None]:
-    """Unmasked attention as plain products, a head at a time: twice as fast as PyTorch's fused bfloat16 CPU kernel."""
-    query = query * scaling  # (B, heads, N, d)
-    key = key - key.mean(2, keepdim=True)  # softmax ignores the shift, and small logits round less
-    heads = [(query[:, h] @ key[:, h].mT).softmax(-1) @ value[:, h] for h in range(query.shape[1])]
-    return torch.stack(heads, 2), None
-
-
-AttentionInterface.register(BY_HEAD, _attend_by_head)
+    able = torch.cpu.get_capabilities()
+    return torch.bfloat16 if able.get("avx512_bf16") else torch.int8 if able.get("avx2") else torch.float32

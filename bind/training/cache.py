@@ -17,8 +17,6 @@ from bind.model.towers import LOOK, MEANING, TAPS, Features
 from bind.pictures import WORKING_SIDE, load_picture
 from bind.training.photos import Photo
 
-GPU_BATCH = 16
-
 
 def feature_bytes(grids: Grids) -> int:
     return (grids.dino**2 + 4) * LOOK * len(TAPS) + (grids.siglip**2 + 4) * MEANING + 512  # with scales and header
@@ -38,7 +36,7 @@ class FeatureCache:
         if not missing:
             return
         encoder = PictureEncoder(self.hardware)
-        size = GPU_BATCH if self.hardware.device.type == "cuda" else 1
+        size = self.hardware.batch
         with tqdm(total=len(missing), desc="Encoding photos", unit="photo") as progress:
             for grids, group in groupby(missing, key=lambda photo: photo.grids):
                 alike = list(group)
