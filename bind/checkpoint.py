@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import huggingface_hub
 import pydantic
 import safetensors
 import safetensors.torch
+from huggingface_hub import snapshot_download
+from huggingface_hub.errors import HFValidationError, RepositoryNotFoundError, RevisionNotFoundError
 from torch import Tensor
 
 from bind.encoders import Grids
@@ -57,7 +58,7 @@ class Checkpoint:
     @classmethod
     def load(cls, source: str | os.PathLike[str] | None = None, revision: str | None = None) -> "Checkpoint":
         """From a folder or a Hub id; without either, the shipped one."""
-        folder = SHIPPED if source is None else _folder(source, revision)
+        folder = folder_of(source, revision)
         try:
             fields = json.loads((folder / CONFIG).read_bytes())
             if fields["format_version"] > FORMAT_VERSION:
@@ -85,13 +86,31 @@ class Checkpoint:
         return digest.hexdigest()[:16]
 
 
-def _folder(source: str | os.PathLike[str], revision: str | None) -> Path:
-    if Path(source).is_dir():
-        return Path(source)
+def folder_of(source: str | os.PathLike[str] | None, revision: str | None = None) -> Path:
+    """A Hub id may end in `@revision`. What was fetched once is used when the Hub cannot be reached."""
+    if source is None or Path(source).is_dir():
+        return Path(source or SHIPPED)
+    name, _, suffix = str(source).partition("@")
+    revision = revision or suffix or None
     try:
-        return Path(huggingface_hub.snapshot_download(str(source), revision=revision, allow_patterns=[CONFIG, WEIGHTS]))
-    except (OSError, ValueError) as error:
+        folder = Path(snapshot_download(name, revision=revision, allow_patterns=[CONFIG, WEIGHTS, "README.md"]))
+    except HFValidationError:
+        raise InputError(f"{source} is neither a folder here nor a Hub id such as owner/name.") from None
+    except RevisionNotFoundError:
+        raise InputError(f"{name} has no revision {revision} on the Hugging Face Hub.") from None
+    except RepositoryNotFoundError:
         raise InputError(
-            f"{source} is not a folder here, and could not be fetched from the Hugging Face Hub. "
-            "Check the name and the network."
+            f"{name} is neither a folder here nor a model on the Hugging Face Hub. "
+            "Check the name; for a private model, run `hf auth login`."
+        ) from None
+    except Exception as error:  # the client raises its own errors, its HTTP library's, and the disk's
+        raise InputError(
+            f"{source} is not a folder here, and downloading it from the Hugging Face Hub failed. "
+            "Check the name, the network and the free disk space, then try again."
         ) from error
+    if not all((folder / file).is_file() for file in (CONFIG, WEIGHTS)):
+        raise InputError(
+            f"{source} lacks {CONFIG} or {WEIGHTS}. It is not a BIND checkpoint, or its download was cut off: "
+            "check the network, then try again."
+        )
+    return folder

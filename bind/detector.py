@@ -1,15 +1,18 @@
 """The public entry point: load a checkpoint, encode a picture once, and search it."""
 
+import copy
 import dataclasses
+import itertools
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
 
 import supervision as sv
 import torch
 
 from bind import tiles
 from bind.checkpoint import Checkpoint
-from bind.encoders import PictureEncoder
+from bind.encoders import Grids, PictureEncoder
 from bind.errors import InputError
 from bind.model.alignment import Cutout, Prompts
 from bind.model.boxes import patch_at
@@ -17,13 +20,14 @@ from bind.model.hardware import Hardware
 from bind.model.network import View
 from bind.model.search import search
 from bind.model.towers import Features
-from bind.pictures import WORKING_SIDE, PictureSource, load_picture
+from bind.pictures import TILED_SIDE, WORKING_SIDE, Picture, PictureSource, load_picture
 from bind.prompts import Phrases, prompt_for, spared
 from bind.queries import Example, Queries, gather
 from bind.scene import THUMBNAIL, Finding, Scene, to_detections
 from bind.suggestions import suggest
+from bind.tuning.file import Tuning
 
-TILED_SIDE = 2 * WORKING_SIDE  # detail kept for a closer look
+FAST = Grids(28, 16)
 
 
 class Detector:
@@ -35,6 +39,7 @@ class Detector:
         self.network = checkpoint.network.to(hardware.device).eval().requires_grad_(False)
         self.pictures, self.phrases = PictureEncoder(hardware), Phrases(checkpoint.vocabulary, hardware)
         self.known = self.network.alignment.words(checkpoint.vocabulary.embeddings.to(hardware.device))
+        self.tuning: Tuning | None = None
 
     @classmethod
     def from_pretrained(
@@ -44,9 +49,34 @@ class Detector:
         revision: str | None = None,
         device: str | None = None,
         dtype: torch.dtype | None = None,
+        fast: bool = False,
     ) -> "Detector":
-        """The shipped checkpoint, a folder or a Hub id. The device and number format are chosen unless given."""
-        return cls(Checkpoint.load(source, revision), Hardware.choose(device, dtype))
+        """The shipped checkpoint, a folder or a Hub id. The device and number format are chosen unless given.
+
+        `fast` shows the towers a smaller picture, which costs small things.
+        """
+        checkpoint = Checkpoint.load(source, revision)
+        if fast:
+            config = checkpoint.config.model_copy(update={"grids": Grids(*map(min, FAST, checkpoint.config.grids))})
+            checkpoint = dataclasses.replace(checkpoint, config=config)
+        return cls(checkpoint, Hardware.choose(device, dtype))
+
+    def with_tuning(self, tuning: str | os.PathLike[str] | Tuning | None, *, name: str | None = None) -> "Detector":
+        """A detector that shares these weights and knows this tuning's words, in place of any other's.
+
+        `name` is what an error calls the file.
+        """
+        if isinstance(tuning, str | os.PathLike):
+            name = name or Path(tuning).name
+            tuning = Tuning.load(tuning, name)
+        if tuning and tuning.checkpoint != self.fingerprint:
+            raise InputError(
+                f"{name or 'The tuning'} belongs to another checkpoint ({tuning.checkpoint[:16]}; this one is "
+                f"{self.fingerprint}). Use that checkpoint, or teach the words again."
+            )
+        tuned = copy.copy(self)
+        tuned.tuning = tuning
+        return tuned
 
     @property
     def threshold(self) -> float:
@@ -66,12 +96,30 @@ class Detector:
         `name` is what an error calls the photo. `progress` is told how many passes are done, and of how many.
         """
         picture = load_picture(photo, name=name, keep=TILED_SIDE if closer else WORKING_SIDE)
-        windows, views = tiles.windows(picture.size, closer), []
-        for window in windows:
-            views.append(self.see(self.pictures([picture.part(window)], self.config.grids)))
+        return self._encode([picture], closer, progress)[0]
+
+    def encode_many(self, photos: Iterable[PictureSource], *, closer: bool = False) -> Iterator[Scene]:
+        """The same for each photo in turn, in batches where that is faster."""
+        pictures = (load_picture(photo, keep=TILED_SIDE if closer else WORKING_SIDE) for photo in photos)
+        while batch := list(itertools.islice(pictures, self.hardware.batch)):
+            yield from self._encode(batch, closer)
+
+    def _encode(
+        self, pictures: list[Picture], closer: bool, progress: Callable[[int, int], None] | None = None
+    ) -> list[Scene]:
+        windows = [tuple(tiles.windows(picture.size, closer)) for picture in pictures]
+        parts = (picture.part(window) for picture, own in zip(pictures, windows, strict=True) for window in own)
+        views: list[View] = []
+        while batch := list(itertools.islice(parts, self.hardware.batch)):
+            patches, memory = self.see(self.pictures(batch, self.config.grids))
+            views += map(View, patches.split(1), memory.split(1))
             if progress:
-                progress(len(views), len(windows))
-        return Scene(picture.size, picture.square(THUMBNAIL), self.fingerprint, tuple(windows), tuple(views))
+                progress(len(views), sum(map(len, windows)))
+        left = iter(views)
+        return [
+            Scene(picture.size, picture.square(THUMBNAIL), self.fingerprint, own, tuple(next(left) for _ in own))
+            for picture, own in zip(pictures, windows, strict=True)
+        ]
 
     def see(self, features: Features) -> View:
         with self.hardware.autocast():
@@ -89,7 +137,7 @@ class Detector:
     def explain(self, photo: PictureSource | Scene, queries: Queries, *, closer: bool = False) -> Iterator[Finding]:
         """For each query, every box at any confidence, with its maps, anchors and decoder steps."""
         asked = gather(queries)
-        texts = [self.phrases(query.name) if query.typed else None for query in asked]  # fails before the long work
+        texts = [self._prompt(query.name) if query.typed else None for query in asked]  # fails before the long work
         scene = self._scene(photo, closer)
         sources = {id(photo): scene}  # so that a picture given several times is encoded once
         for example in (example for query in asked for example in (*query.examples, *query.rejected)):
@@ -117,9 +165,11 @@ class Detector:
             yield Finding.collect(query.name, scene, traces)
 
     def suggest(self, photo: PictureSource | Scene, most: int = 12) -> list[str]:
-        """Names for the things in the photo, from the checkpoint's vocabulary, surest first."""
+        """Names for the things in the photo, from the tuning and then the checkpoint's vocabulary, surest first."""
         scene = self._scene(photo)
-        return suggest(scene, self.vocabulary.words, self.known, self.explain, self.threshold)[:most]
+        taught = self.detect(scene, self.tuning.words).data["class_name"] if self.tuning and self.tuning.words else []
+        known = suggest(scene, self.vocabulary.words, self.known, self.explain, self.threshold)
+        return list(dict.fromkeys([*map(str, taught), *known]))[:most]
 
     def words_at(self, scene: Scene, x: float, y: float, window: int = 0, most: int = 5) -> list[tuple[str, float]]:
         """The vocabulary's best words, with their similarity, for the patch at a point of a window's unit square."""
@@ -127,6 +177,11 @@ class Detector:
         patch = patches[0, patch_at(patches.new_tensor([[x, y]]), memory.shape[-1])]
         best = self.known.similarity(patch)[:, 0].sigmoid().topk(min(most, len(self.vocabulary.words)))
         return [(self.vocabulary.words[i], value) for value, i in zip(*(part.tolist() for part in best), strict=True)]
+
+    def _prompt(self, phrase: str) -> Prompts:
+        if self.tuning and (taught := self.tuning.prompt(phrase)):
+            return Prompts(*(part.to(self.hardware.device) for part in taught))
+        return self.network.alignment.words(self.phrases(phrase)[None])
 
     def _scene(self, photo: PictureSource | Scene, closer: bool = False) -> Scene:
         if not isinstance(photo, Scene):

@@ -16,7 +16,7 @@ from bind.model.hardware import Hardware
 from bind.model.towers import DINO_PATCH, SIGLIP_PATCH, TEXT_TOKENS, DinoTower, Features, Parts, SiglipTower, TextTower
 from bind.pictures import Picture
 
-USUAL_INPUTS = Path(__file__).with_name("usual_inputs.safetensors")  # written by benchmarks/int8.py
+USUAL_INPUTS = Path(__file__).with_name("usual_inputs.safetensors")  # written by scripts/int8.py
 
 
 class Grids(NamedTuple):

@@ -1,15 +1,16 @@
 """Where the shipped files are, and how files are found and written."""
 
+import hashlib
 import os
 import unicodedata
 import uuid
 from collections.abc import Sequence
 from pathlib import Path
 
-_PACKAGE = Path(__file__).parent
+PACKAGE = Path(__file__).parent
 # A wheel carries these folders inside the package; a checkout has them beside it.
-SHIPPED = (_PACKAGE if (_PACKAGE / "checkpoints").is_dir() else _PACKAGE.parent) / "checkpoints"
-ASSETS = SHIPPED.parent / "assets"
+ROOT = PACKAGE if (PACKAGE / "checkpoints").is_dir() else PACKAGE.parent
+SHIPPED, ASSETS = ROOT / "checkpoints", ROOT / "assets"
 
 
 def named_file(folders: Sequence[Path], name: str) -> Path:
@@ -18,6 +19,11 @@ def named_file(folders: Sequence[Path], name: str) -> Path:
     spellings = [name, *(unicodedata.normalize(form, name) for form in ("NFC", "NFD"))]
     paths = (folder / spelling for folder in folders for spelling in spellings)
     return next((path for path in paths if path.is_file()), folders[0] / name)
+
+
+def content_key(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha1").hexdigest()
 
 
 def write_atomically(path: Path, content: bytes) -> None:

@@ -18,6 +18,7 @@ SUFFIXES = frozenset(
 )
 MAX_PIXELS = 260_000_000  # above the 200 MP of the largest phone cameras
 WORKING_SIDE = 1024  # detail that the towers can use; a JPEG is decoded no larger than it takes to keep this
+TILED_SIDE = 2 * WORKING_SIDE  # the same for a closer look
 
 pillow_heif.register_heif_opener()
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS  # Pillow's own limit would refuse a 200 MP photo

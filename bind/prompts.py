@@ -36,9 +36,9 @@ class Phrases:
         return self._known[phrase] if phrase in self._known else self._embed(phrase)
 
 
-def prompt_for(alignment: Alignment, text: Tensor | None, examples: Sequence[Cutout], same_picture: bool) -> Prompts:
-    """One prompt from a phrase's embedding, from examples' pooled patches, or halfway between the two."""
-    parts = [] if text is None else [alignment.words(text[None])]
+def prompt_for(alignment: Alignment, text: Prompts | None, examples: Sequence[Cutout], same_picture: bool) -> Prompts:
+    """One prompt from a phrase's own, from examples' pooled patches, or halfway between the two."""
+    parts = [] if text is None else [text]
     if examples:
         region, backdrop = (torch.stack(part).mean(0, keepdim=True) for part in zip(*examples, strict=True))
         parts.append(alignment.examples(region, torch.tensor([same_picture], device=region.device), backdrop))

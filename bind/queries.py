@@ -54,6 +54,11 @@ def normal_form(phrase: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", phrase).lower().split())
 
 
+def bare(phrase: str) -> str:
+    """The normal form without "a", "the" or "my" before it: what a taught word is known by."""
+    return re.sub("^(an?|the|my|our) ", "", normal_form(phrase))
+
+
 def split_phrases(text: str) -> list[str]:
     """Splits at commas, semicolons and new lines, trims, and merges duplicates."""
     phrases: dict[str, str] = {}

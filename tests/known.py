@@ -11,6 +11,7 @@ BOXES = {
     "cat": {"eye": [(135, 85, 207, 147), (295, 110, 347, 162)], "nose": [(228, 220, 298, 272)]},
     "coffee": {"cup": [(170, 17, 412, 305)], "spoon": [(322, 65, 425, 328)]},
 }
+TOYS = {"pip": (324, 208, 453, 380), "klank": (106, 145, 264, 318)}  # in toys.jpg, where they were pasted
 
 
 def photo(name):

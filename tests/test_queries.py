@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bind import Example, InputError, NotThis
+from bind.captions.phrases import noun_phrases, plural
 from bind.queries import MAX_QUERIES, gather, normal_form, split_phrases
-from bind.training.phrases import noun_phrases, plural
 
 
 @pytest.mark.parametrize(

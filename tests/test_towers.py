@@ -56,8 +56,9 @@ def test_the_teacher_equals_the_published_model(picture):
     torch.testing.assert_close(owl.look(picture).logits(owl.embed("cup")[None]).sigmoid(), expected, atol=0.01, rtol=0)
 
 
-def test_this_machines_number_format_stays_near_float32(detector, picture, features):
-    for own, exact in zip(detector.pictures([picture], GRIDS), features, strict=True):
+def test_this_machines_number_format_stays_near_float32(detector, picture):
+    grids = detector.config.grids
+    for own, exact in zip(detector.pictures([picture], grids), PictureEncoder(EXACT)([picture], grids), strict=True):
         assert F.cosine_similarity(own.float().cpu(), exact, -1).mean() > 0.97
 
 

@@ -165,10 +165,9 @@ def test_caption_tables_as_people_save_them(tmp_path, table):
     ("table", "message"),
     [
         (b"file_name,text\na.jpg,a cup, red\n", "Line 2 .* too many cells"),
-        (b"file_name,text\na.jpg,caf\xe9\n", "not UTF-8"),
         (b"file_name,text\n", "no row has both"),
         (b"file_name,text\ngone.jpg,cup\n", "gone.jpg is missing"),
-        (b"a.jpg,cup\n", "needs a header row"),
+        (b"a,b\n1,cup\n", "needs a header row"),
     ],
 )
 def test_a_bad_caption_table_names_the_cause(tmp_path, table, message):

@@ -11,6 +11,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from bind.captions.phrases import plural
 from bind.encoders import Grids, TextEncoder
 from bind.errors import InputError
 from bind.model.alignment import Alignment
@@ -19,7 +20,6 @@ from bind.training.cache import FeatureCache, embed_once, feature_bytes
 from bind.training.config import TrainingConfig
 from bind.training.labels import Labels, Words, true_labels
 from bind.training.photos import Collection, Photo, check_readable
-from bind.training.phrases import plural
 from bind.training.teacher import SIGHTING_BYTES, Teacher
 
 PLURAL_FROM, PLURAL_SHARE = 20, 0.15  # a word in so many photos is shown as its plural so often

@@ -9,10 +9,10 @@ from tqdm import tqdm
 
 from bind.detector import Detector
 from bind.errors import InputError
+from bind.files import content_key
 from bind.queries import Example
 from bind.scene import Scene
 from bind.training.coco import CocoImage, CocoSet, check_size
-from bind.training.photos import content_key
 from bind.training.scoring import Result, as_results, judged_classes
 
 SMALLEST_EXAMPLE = 32  # pixels a side, COCO's bound for "small"; nobody would point at less
@@ -57,7 +57,7 @@ def evaluate(
 ) -> list[Result]:
     """COCO results at any confidence. `scenes` are the set's photos, if they are already encoded."""
     results: list[Result] = []
-    scenes = scenes or (detector.encode(data.paths[image.id]) for image in data.images)
+    scenes = scenes or detector.encode_many(data.paths[image.id] for image in data.images)
     phrases = {c.id: c.phrase for c in data.categories}
     for image, scene in zip(tqdm(data.images, "Detecting", unit="photo"), scenes, strict=True):
         check_size(image.file_name, scene.size, (image.width, image.height))

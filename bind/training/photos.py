@@ -1,17 +1,17 @@
 """Turns a run's sources into one checked list of photos, before any long work starts."""
 
-import hashlib
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from bind.captions.phrases import noun_phrases
 from bind.encoders import Grids
 from bind.errors import InputError
+from bind.files import content_key
 from bind.pictures import load_picture, to_unit
 from bind.training.captions import CAPTIONS_FILE, read_captions
 from bind.training.coco import CocoSet, check_size, read_coco, report
 from bind.training.config import Source, TrainingConfig
-from bind.training.phrases import noun_phrases
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,11 +42,6 @@ class Collection:
     validation: list[Photo]
     truth: CocoSet | None  # the validation photos' labels, in the same order, withheld classes included
     withheld: frozenset[str]
-
-
-def content_key(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha1").hexdigest()
 
 
 def collect(config: TrainingConfig) -> Collection:

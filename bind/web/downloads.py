@@ -7,7 +7,7 @@ import pydantic
 
 from bind.errors import InputError
 from bind.queries import tidy
-from bind.web.engine import Progress
+from bind.web.calls import Progress
 from bind.web.find import MAX_PHOTOS, Corners, Name, Share
 from bind.web.uploads import Upload, Uploads
 

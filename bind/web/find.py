@@ -8,16 +8,19 @@ import pydantic
 from PIL import Image
 
 from bind.errors import InputError
-from bind.pictures import load_picture
+from bind.pictures import Picture, load_picture
 from bind.queries import Example, NotThis, gather, normal_form, split_phrases, tidy
-from bind.web.engine import EXAMPLES, Engine, Progress
+from bind.web.calls import Progress
+from bind.web.engine import EXAMPLES, Engine
 from bind.web.uploads import KEPT_MINUTES, MAX_FILE_MEGABYTES, Upload, Uploads
 
 if TYPE_CHECKING:
+    from bind.detector import Detector
     from bind.scene import Scene
 
 PREVIEW_SIDE = 1600
 MAX_WORDS, MAX_EXAMPLES, MAX_PHOTOS = 100, 60, 500
+MAX_LESSON_FILES = 2500
 Corners = tuple[pydantic.FiniteFloat, pydantic.FiniteFloat, pydantic.FiniteFloat, pydantic.FiniteFloat]
 Name = Annotated[str, pydantic.Field(max_length=2000)]
 Share = Annotated[float, pydantic.Field(ge=0, le=1)]
@@ -30,6 +33,7 @@ class Nothing(pydantic.BaseModel):
 class OnPhoto(pydantic.BaseModel):
     photo: Upload
     closer: bool = False
+    tuning: Upload | None = None
 
 
 class Shown(pydantic.BaseModel):
@@ -51,6 +55,19 @@ class Spot(OnPhoto):
     y: Share
 
 
+def few_phrases(text: str) -> list[str]:
+    if len(phrases := split_phrases(text)) > MAX_WORDS:
+        raise InputError(f"That is {len(phrases)} things to look for, and the page takes {MAX_WORDS} at a time.")
+    return phrases
+
+
+def data_url(picture: Picture, side: int, quality: int) -> str:
+    """Shrinks the picture's own image."""
+    picture.image.thumbnail((side, side), Image.Resampling.BICUBIC)
+    picture.image.save(file := io.BytesIO(), "JPEG", quality=quality)
+    return "data:image/jpeg;base64," + base64.b64encode(file.getvalue()).decode()
+
+
 class Find:
     def __init__(self, engine: Engine, uploads: Uploads) -> None:
         self.engine, self.uploads = engine, uploads
@@ -58,6 +75,7 @@ class Find:
     def about(self, request: Nothing, progress: Progress) -> dict[str, Any]:
         """What the page needs before any model is loaded."""
         limits = {"minutes": KEPT_MINUTES, "megabytes": MAX_FILE_MEGABYTES, "photos": MAX_PHOTOS}
+        limits["lessonFiles"] = MAX_LESSON_FILES
         return {"examples": EXAMPLES, "limits": limits}
 
     def ready(self, request: Nothing, progress: Progress) -> dict[str, Any]:
@@ -69,23 +87,18 @@ class Find:
     def preview(self, request: OnPhoto, progress: Progress) -> dict[str, Any]:
         """The photo as the model sees it, upright, in a format that every browser shows."""
         picture = load_picture(self.uploads.find(request.photo), name=request.photo.name, keep=PREVIEW_SIDE)
-        small, file = picture.image.copy(), io.BytesIO()
-        small.thumbnail((PREVIEW_SIDE, PREVIEW_SIDE), Image.Resampling.BICUBIC)
-        small.save(file, "JPEG", quality=88)
-        return {"size": picture.size, "preview": "data:image/jpeg;base64," + base64.b64encode(file.getvalue()).decode()}
+        return {"size": picture.size, "preview": data_url(picture, PREVIEW_SIDE, 88)}
 
     def encode(self, request: OnPhoto, progress: Progress) -> int:
         """Called as soon as a photo arrives, while the visitor still types."""
         return len(self._scene(request, progress).windows)
 
     def search(self, request: Search, progress: Progress) -> dict[str, Any]:
-        phrases = split_phrases(request.text)
-        if len(phrases) > MAX_WORDS:
-            raise InputError(f"That is {len(phrases)} things to look for, and the page takes {MAX_WORDS} at a time.")
+        phrases = few_phrases(request.text)
         names = {normal_form(tidy(n)) for n in phrases + [e.name for e in request.examples if not e.rejected]}
         shown = [e for e in request.examples if normal_form(tidy(e.name)) in names]  # a rejection outlives its word
         gather([*phrases, *(e.name for e in shown)])  # an empty search is refused before the photo is encoded
-        scene = self._scene(request, progress)
+        detector, scene = self.tuned(request.tuning, progress), self._scene(request, progress)
         scenes = {request.photo.path: scene}
         for example in shown:
             if example.photo.path not in scenes:
@@ -93,17 +106,20 @@ class Find:
         examples = [(NotThis if e.rejected else Example)(e.name, scenes[e.photo.path], e.box) for e in shown]
         from bind.web.findings import describe
 
-        detector = self.engine.detector()
         floor = detector.config.search.anchor_floor
         findings = [describe(f, scene, floor, request.explain) for f in detector.explain(scene, [*phrases, *examples])]
         return {"size": scene.size, "windows": scene.windows, "findings": findings}
 
     def suggest(self, request: OnPhoto, progress: Progress) -> list[str]:
-        return self.engine.detector(progress).suggest(self._scene(request, progress))
+        return self.tuned(request.tuning, progress).suggest(self._scene(request, progress))
 
     def spot(self, request: Spot, progress: Progress) -> list[tuple[str, float]]:
         scene = self._scene(request, progress)
         return self.engine.detector().words_at(scene, request.x, request.y, request.window % len(scene.windows))
+
+    def tuned(self, tuning: Upload | None, progress: Progress) -> "Detector":
+        detector = self.engine.detector(progress)
+        return detector.with_tuning(self.uploads.find(tuning), name=tuning.name) if tuning else detector
 
     def _scene(self, request: OnPhoto, progress: Progress) -> "Scene":
         return self.engine.scene(self.uploads.find(request.photo), request.photo.name, request.closer, progress)

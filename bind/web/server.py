@@ -1,6 +1,7 @@
 """Puts the page, its endpoints and the public `detect` endpoint into one Gradio app, and serves it."""
 
 import os
+import signal
 import tempfile
 import threading
 import time
@@ -9,20 +10,24 @@ from typing import Any
 
 import gradio as gr
 import pydantic
+from starlette.middleware import Middleware
 from starlette.routing import Mount
 from starlette.staticfiles import StaticFiles
 
 from bind.errors import InputError
 from bind.files import ASSETS
-from bind.web.calls import streamed
+from bind.queries import gather
+from bind.web.calls import streamed, unwatched
 from bind.web.downloads import Downloads
 from bind.web.engine import Engine
-from bind.web.find import Find
+from bind.web.find import Find, few_phrases
+from bind.web.gate import Gate
+from bind.web.teach import Teach
 from bind.web.uploads import MAX_FILE_MEGABYTES, Upload, Uploads
 
 STATIC = Path(__file__).parent / "static"
 QUEUE_LENGTH = 100
-DETECT_ARGUMENTS = pydantic.TypeAdapter(tuple[gr.FileData, str, float | None, bool])
+DETECT_ARGUMENTS = pydantic.TypeAdapter(tuple[gr.FileData, str, float | None, bool, gr.FileData | None])
 START = """
 const root = window.gradio_config.root.replace(/\\/$/, "");
 import(`${root}/bind/static/main.js`).then((page) => page.start(element.querySelector(".bind"), root));
@@ -36,18 +41,31 @@ class App(gr.Blocks):
         return inputs
 
 
-def build(engine: Engine, uploads: Uploads) -> gr.Blocks:
-    find = Find(engine, uploads)
+def _upload(file: gr.FileData) -> Upload:
+    return Upload(path=file.path, name=file.orig_name or Path(file.path).name)
 
-    def detect(photo: gr.FileData, find: str, confidence: float | None = None, closer: bool = False) -> dict[str, Any]:
+
+def build(engine: Engine, uploads: Uploads) -> gr.Blocks:
+    finder, teach = Find(engine, uploads), Teach(engine, uploads)
+
+    def detect(
+        photo: gr.FileData,
+        find: str,
+        confidence: float | None = None,
+        closer: bool = False,
+        tuning: gr.FileData | None = None,
+    ) -> dict[str, Any]:
         """Finds things, such as "cat, remote control", in a photo. Boxes are left, top, right, bottom in its pixels."""
         try:
-            file, find, confidence, closer = DETECT_ARGUMENTS.validate_python((photo, find, confidence, closer))
-            upload = Upload(path=file.path, name=file.orig_name or Path(file.path).name)
+            file, find, confidence, closer, tuning = DETECT_ARGUMENTS.validate_python(
+                (photo, find, confidence, closer, tuning)
+            )
+            gather(phrases := few_phrases(find))
+            upload, detector = _upload(file), finder.tuned(tuning and _upload(tuning), unwatched)
             scene = engine.scene(path := uploads.find(upload), upload.name, closer)
             from bind.exports import Labelled
 
-            return Labelled(path, upload.name, scene.size, engine.detector().detect(scene, find, confidence)).as_json()
+            return Labelled(path, upload.name, scene.size, detector.detect(scene, phrases, confidence)).as_json()
         except pydantic.ValidationError:
             raise gr.Error(
                 "Give an uploaded photo, text, a number, and true or false.", print_exception=False
@@ -57,9 +75,11 @@ def build(engine: Engine, uploads: Uploads) -> gr.Blocks:
 
     # Calls that share a lane wait for each other; the light ones never wait behind the model.
     lanes: dict[tuple[str, int], list[Any]] = {
-        ("page", 20): [find.about, find.ready],
-        ("files", 2): [find.preview, Downloads(uploads).download],
-        ("model", 2): [find.encode, find.search, find.suggest, find.spot],
+        ("page", 20): [finder.about, finder.ready, teach.tuning],
+        ("files", 2): [finder.preview, Downloads(uploads).download],
+        ("pairs", 2): [teach.pair, teach.words],
+        ("teaching", 2): [teach.teach],
+        ("model", 2): [finder.encode, finder.search, finder.suggest, finder.spot],
     }
     with App(title="BIND: find anything in a photo", analytics_enabled=False, fill_width=True) as app:
         gr.HTML('<div class="bind"></div>', js_on_load=START, apply_default_css=False)
@@ -74,6 +94,8 @@ def build(engine: Engine, uploads: Uploads) -> gr.Blocks:
 def launch(engine: Engine, folder: Path, **options: Any) -> gr.Blocks:
     """Starts the server, which keeps visitors' files in `folder`, and returns."""
     os.environ["GRADIO_TEMP_DIR"] = str(folder)
+    # Gradio would keep its last 10,000 events, and summarise them all after each one.
+    os.environ |= {"GRADIO_ANALYTICS_MAX_EVENTS": "200", "GRADIO_ANALYTICS_CACHE_FREQUENCY": str(10**9)}
     uploads = Uploads(folder)
     app = build(engine, uploads)
     routes = [
@@ -83,6 +105,8 @@ def launch(engine: Engine, folder: Path, **options: Any) -> gr.Blocks:
     app.launch(
         prevent_thread_lock=True,
         share=False,
+        enable_monitoring=False,
+        mcp_server=False,
         ssr_mode=False,
         max_file_size=f"{MAX_FILE_MEGABYTES}mb",
         footer_links=["api", "settings"],
@@ -90,7 +114,7 @@ def launch(engine: Engine, folder: Path, **options: Any) -> gr.Blocks:
         state_session_capacity=2 * QUEUE_LENGTH,  # Gradio makes a session for each call, and keeps its answer there
         theme=gr.themes.Base(font=["system-ui", "sans-serif"], font_mono=["monospace"]),
         css=".gradio-container .app, .gradio-container .html-container { padding: 0 !important }",
-        app_kwargs={"routes": routes},
+        app_kwargs={"routes": routes, "middleware": [Middleware(Gate, uploads=uploads)]},
         **options,
     )
 
@@ -104,9 +128,18 @@ def launch(engine: Engine, folder: Path, **options: Any) -> gr.Blocks:
     return app
 
 
-def serve(checkpoint: str | None) -> None:
-    engine = Engine()
+def serve(checkpoint: str | None, fast: bool = False) -> None:
+    engine, on_space = Engine(), "SPACE_ID" in os.environ
+    if zero_gpu := os.environ.get("SPACES_ZERO_GPU", "").lower() in ("1", "t", "true"):
+        from bind.detector import Detector
+        from bind.web.zerogpu import borrowing
+
+        detector = Detector.from_pretrained(checkpoint, device="cpu", fast=fast)
+        engine.use(detector, borrowing(detector))
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that visitors' files are deleted then too
     with tempfile.TemporaryDirectory(prefix="bind-") as folder:
-        app = launch(engine, Path(folder), inbrowser="SPACE_ID" not in os.environ)
-        threading.Thread(target=engine.load, args=[checkpoint], daemon=True).start()
+        host = os.environ.get("GRADIO_SERVER_NAME", "0.0.0.0" if on_space else "127.0.0.1")
+        app = launch(engine, Path(folder), server_name=host, inbrowser=not on_space)
+        if not zero_gpu:
+            threading.Thread(target=engine.load, args=[checkpoint, fast], daemon=True).start()
         app.block_thread()

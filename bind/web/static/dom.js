@@ -6,7 +6,7 @@ export const $ = (selector) => page.querySelector(selector);
 export const $$ = (selector) => [...page.querySelectorAll(selector)];
 export const percent = (share) => `${Math.round(100 * share)}%`;
 
-const SHAPES = new Set(["g", "rect", "line"]);
+const SHAPES = new Set(["g", "rect", "line", "polyline"]);
 
 /** `on...` attributes are listeners, and `--...` ones are CSS variables. */
 export function make(tag, attributes = {}, ...children) {
@@ -43,6 +43,24 @@ export function onFiles(input, use) {
     input.value = "";
     if (files.length) use(files);
   });
+}
+
+/** The files that were dropped or pasted. Those in a folder are named by their path. */
+export async function filesOf({ files, items }) {
+  const entries = [...items].map((item) => item.webkitGetAsEntry?.()).filter(Boolean);
+  if (!entries.some((entry) => entry.isDirectory)) return [...files];
+  const found = [];
+  for (const entry of entries) { // it grows as folders are read
+    if (entry.name.startsWith(".")) continue;
+    if (entry.isFile) {
+      const file = await new Promise((...ends) => entry.file(...ends));
+      found.push(new File([file], entry.fullPath.slice(1), { lastModified: file.lastModified }));
+      continue;
+    }
+    const reader = entry.createReader();
+    for (let more; (more = await new Promise((...ends) => reader.readEntries(...ends))).length; ) entries.push(...more);
+  }
+  return found.sort((a, b) => a.name.localeCompare(b.name));
 }
 
 /** Opens a dialog, and resolves to the value of the button that closed it. */

@@ -1,6 +1,6 @@
 // Builds the page inside its element, and wires up the ways in which a photo and a question arrive.
 
-import { $, $$, ask, attach, make, onFiles, percent } from "./dom.js";
+import { $, $$, ask, attach, filesOf, make, onFiles, percent } from "./dom.js";
 import { startExamples } from "./examples.js";
 import { addMany, searchMany, startMany } from "./many.js";
 import { startResults } from "./results.js";
@@ -8,6 +8,8 @@ import { open, refresh, search, suggest } from "./search.js";
 import { Photo, action, call, complain, connect } from "./server.js";
 import { ARROWS } from "./stage.js";
 import { change, onChange, state } from "./state.js";
+import { receiveLesson, startTeach } from "./teach.js";
+import { startTuning } from "./tuning.js";
 import { startWhy } from "./why.js";
 
 function showTab(name) {
@@ -17,6 +19,7 @@ function showTab(name) {
     $(`#${tab.getAttribute("aria-controls")}`).hidden = !chosen;
   }
   $("#asking").hidden = name === "how";
+  $("#ask").hidden = $("#examples").hidden = name === "teach";
   $("#suggest").hidden = $("#suggestions").hidden = name !== "find";
   change();
 }
@@ -34,10 +37,18 @@ function startTabs() {
 }
 
 const receive = action((files) => {
+  if (!files.length) throw new Error("That folder is empty.");
+  if (!$("#teach").hidden || files[0].name.endsWith(".safetensors")) return receiveLesson(files);
   const many = files.length > 1 || !$("#many").hidden;
   showTab(many ? "many" : "find");
   return many ? addMany(files) : open(new Photo(files[0]));
 });
+
+async function tryWords(words, file) {
+  $("#words").value = words.join(", ");
+  showTab("find");
+  await (file ? open(new Photo(file)) : refresh());
+}
 
 async function takePhoto() {
   const stream = await navigator.mediaDevices?.getUserMedia({ video: { facingMode: "environment", width: 1920 } }).catch(() => null);
@@ -56,7 +67,7 @@ function startPhotos(root, examples) {
   for (const button of $$(".choose")) button.onclick = () => $("#photo-file").click();
   for (const button of $$(".camera")) button.onclick = action(takePhoto);
   onFiles($("#photo-file"), receive);
-  const take = (event, { files }) => files.length && (event.preventDefault(), receive([...files]));
+  const take = (event, data) => data.files.length && (event.preventDefault(), filesOf(data).then(receive));
   // Cells copied from a spreadsheet come with a picture of themselves; in a text field, the text is what is meant.
   const typing = (event) => event.composedPath()[0].matches?.("input, textarea") && event.clipboardData.getData("text/plain");
   document.addEventListener("paste", (event) => void (typing(event) || take(event, event.clipboardData)));
@@ -99,6 +110,8 @@ export async function start(element, root) {
     startResults();
     startWhy();
     startMany(() => showTab("find"));
+    startTuning();
+    startTeach(root, tryWords);
     startPhotos(root, examples);
     startTabs();
     await (state.ready = call("ready", {}, "Starting up…").then(change));

@@ -9,7 +9,10 @@ let opening = null;
 
 export const hasQuestion = () => Boolean($("#words").value.trim()) || state.examples.some((example) => !example.rejected);
 
+const tuning = () => (state.tuning?.on ? state.tuning.upload : null);
+
 export const question = () => ({
+  tuning: tuning(),
   text: $("#words").value,
   closer: state.closer,
   examples: state.examples.map(({ name, photo, box, rejected }) => ({ name, photo, box, rejected })),
@@ -51,13 +54,13 @@ export async function refresh() {
 export async function suggest() {
   const { photo } = state;
   if (!photo) throw new Error("Add a photo first.");
-  const words = await call("suggest", { photo, closer: state.closer }, "Seeing what is here…");
+  const words = await call("suggest", { photo, closer: state.closer, tuning: tuning() }, "Seeing what is here…");
   if (photo !== state.photo) return;
   const add = (more) =>
     action(() => {
       const typed = $("#words").value.trim().replace(/[,;]$/, "");
       const known = typed.split(/[,;\n]/).map(keyOf);
-      $("#words").value = [typed, ...more.filter((word) => !known.includes(word))].filter(Boolean).join(", ");
+      $("#words").value = [typed, ...more.filter((word) => !known.includes(keyOf(word)))].filter(Boolean).join(", ");
       return search();
     });
   const buttons = words.map((word) => make("button", { onclick: add([word]) }, word));

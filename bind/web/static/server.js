@@ -4,6 +4,7 @@ import { $, make } from "./dom.js";
 import { state } from "./state.js";
 
 const UNREACHABLE = "The server cannot be reached. Your work is still here: try again in a moment.";
+const REFUSALS = { 413: "That is more than the server takes at once.", 503: "The server is busy. Try again in a moment." };
 const running = new Map();
 let api;
 export const connect = (root) => (api = `${root}/gradio_api`);
@@ -35,19 +36,23 @@ export class Photo {
 
 async function request(url, options) {
   const response = await fetch(url, options).catch(() => Promise.reject(new Error(UNREACHABLE)));
-  if (!response.ok) throw new Error(response.status === 503 ? "The server is busy. Try again in a moment." : UNREACHABLE);
+  if (!response.ok) throw new Error(REFUSALS[response.status] ?? UNREACHABLE);
   return response;
 }
 
-async function exchange(name, fields, progress) {
+async function exchange(name, fields, progress, signal) {
+  signal?.throwIfAborted();
   const url = `${api}/call/page_${name}`;
   const post = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify({ data: [fields] }) };
   const { event_id } = await (await request(url, post)).json();
   return new Promise((resolve, reject) => {
     const events = new EventSource(`${url}/${event_id}`);
+    const stop = () => (events.close(), reject(signal.reason)); // the server ends the work once nobody listens
+    signal?.addEventListener("abort", stop);
+    if (signal?.aborted) events.onopen = stop;
     const hear = ({ data }) => {
       const [message] = JSON.parse(data);
-      if ("progress" in message) return progress(message.progress, message.share);
+      if ("progress" in message) return message.progress && progress(message.progress, message.share, message);
       events.close();
       resolve(message);
     };
@@ -79,25 +84,37 @@ export async function task(doing, work) {
   }
 }
 
-export function call(name, fields, doing = "Working…") {
-  return task(doing, async (progress) => {
-    const photos = [...new Set(photosIn(fields))];
-    for (const photo of photos) if (!photo.path) await photo.send();
-    let reply = await exchange(name, fields, progress);
-    if (reply.expired) {
-      for (const photo of photos) await photo.send();
-      reply = await exchange(name, fields, progress);
+/** Sends the files that `fields` hold, and again if the server has dropped them, then asks. */
+export async function converse(name, fields, progress, signal) {
+  const photos = [...new Set(photosIn(fields))];
+  const send = async (some) => {
+    for (const [index, photo] of some.entries()) {
+      signal?.throwIfAborted();
+      if (some.length > 3) progress(`Sending file ${index + 1} of ${some.length}…`, index / some.length);
+      await photo.send();
     }
-    if ("error" in reply) throw new Error(reply.error);
-    return reply.answer;
-  });
+  };
+  await send(photos.filter((photo) => !photo.path));
+  let reply = await exchange(name, fields, progress, signal);
+  if (reply.expired) {
+    await send(photos);
+    reply = await exchange(name, fields, progress, signal);
+  }
+  if ("error" in reply) throw new Error(reply.error);
+  return reply.answer;
+}
+
+export const call = (name, fields, doing = "Working…") => task(doing, (progress) => converse(name, fields, progress));
+
+export function save(blob, name) {
+  const href = URL.createObjectURL(blob);
+  make("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
 export async function download(fields) {
   const { path, name } = await call("download", fields, "Making the file…");
-  const href = URL.createObjectURL(await (await request(`${api}/file=${encodeURIComponent(path)}`)).blob());
-  make("a", { href, download: name }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  save(await (await request(`${api}/file=${encodeURIComponent(path)}`)).blob(), name);
 }
 
 export function complain(text) {

@@ -4,6 +4,7 @@ export const state = {
   photo: null, // the one on the stage; its `answer` is the server's last, and its `edits` are the visitor's
   examples: [], // { name, photo, box, rejected, thumbnail }
   closer: false,
+  tuning: null, // { upload, words, on, saved }
   threshold: 0.5,
   hidden: new Set(), // keys of queries
   selected: null, // the id of a box

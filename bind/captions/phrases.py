@@ -14,10 +14,33 @@ _NOT_THINGS = frozenset(
 _NOT_DESCRIBING = frozenset({"other", "several", "many", "few", "same", "various", "different", "next", "own"})
 
 
-def noun_phrases(caption: str) -> list[str]:
-    """Each run of nouns with the adjectives before it, in lower case: "a boy on a white horse" -> boy, white horse."""
+def parts_of_speech(caption: str) -> list[tuple[str, str]]:
+    """Each word in lower case, with its Penn Treebank tag."""
     with warnings.catch_warnings(action="ignore", category=ResourceWarning):  # the tagger leaves its lexicon open
         tagged = [(word.lower(), part) for word, part in tag(caption)]
+    parts = ["", *(part for _, part in tagged), "."]
+    for index, (before, (word, part), after) in enumerate(zip(parts, tagged, parts[2:], strict=False)):
+        # The tagger guesses a new word by its ending, and takes the name in "Lucky on the sofa" for an adjective.
+        opens = part == "JJ" if not before else before in ("DT", "PRP$") and part.startswith(("JJ", "RB", "VB"))
+        if opens and after in ("IN", "VBZ", "VBD", ".") and word not in _NOT_DESCRIBING:
+            tagged[index] = word, "NN"
+    return tagged
+
+
+def _without_kinds(tagged: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    """Hides "dog" in "my dog Rex" and "Rex the dog": two words for one thing would be matched to two regions."""
+    padded = [("", ""), ("", ""), *tagged, ("", ""), ("", "")]
+    for index, (word, part) in enumerate(tagged):
+        (_, far_before), (before, _), _, (after, next_part), (_, far_after) = padded[index : index + 5]
+        named = next_part == "NNP" or (after in ("named", "called") and far_after.startswith("NN"))
+        if part == "NN" and (named or (far_before == "NNP" and before == "the")):
+            tagged[index] = word, "-"
+    return tagged
+
+
+def noun_phrases(caption: str) -> list[str]:
+    """Each run of nouns with the adjectives before it, in lower case: "a boy on a white horse" -> boy, white horse."""
+    tagged = _without_kinds(parts_of_speech(caption))
     phrases: list[str] = []
     run: list[str] = []
     has_noun = False
@@ -27,7 +50,7 @@ def noun_phrases(caption: str) -> list[str]:
         verb = has_noun and part == "NNS" and following in ("DT", "PRP$")
         noun = part.startswith("NN") and not verb and any(map(str.isalpha, word))
         if has_noun and not noun:
-            if run[-1] not in _NOT_THINGS:
+            if run[-1] not in _NOT_THINGS or (len(run) > 1 and part != "IN" and run[-1] in ("piece", "set", "top")):
                 phrases.append(" ".join(run))
             run = []
         has_noun = noun

@@ -1,6 +1,6 @@
 """Records what int8 must know of each tower layer's input, then compares int8 with float32 on other photos and words.
 
-python -m benchmarks.int8 data/train-coco
+python -m scripts.int8 data/train-coco
 """
 
 import argparse

@@ -1,0 +1,115 @@
+"""Region-word alignment of a few words: Hungarian matching (Eq. 1) and the focal loss (Eq. 2-3), in turns."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from bind.model.alignment import Prompts
+from bind.model.boxes import inside, iou
+from bind.model.towers import MEANING
+from bind.training.matching import focal_loss
+from bind.tuning.album import Album
+from bind.tuning.bank import Bank
+from bind.tuning.start import first_directions
+
+STEPS, REMATCH = 60, 20
+THING, NOTHING = 1.0, -3.5  # the logits that a word starts with, on its matches and on their photos as a whole
+LOOK_ALIKE = 0.35  # a region is no negative once it is this share as like the word as the matches are
+WRONG, ORDINARY = 0.05, 0.05  # the weight of one negative in a photo, and of one ordinary region, against a match
+MARGIN, RIGHT = 1.5, 0.9  # a match is pushed this far past even odds; its target, since some matches are wrong
+RESTRAINT = 0.02
+HARDEST = 1000  # ordinary regions a word: the others are far from it anyway
+
+
+class Learner:
+    """Moves each word's vector over a patch's meaning and look. Nothing else changes, so no other word can."""
+
+    def __init__(self, album: Album, text: Prompts, bank: Bank) -> None:
+        self.album, self.steps = album, 0
+        self.direction = first_directions(album, bank.direction)
+        for _ in range(3):
+            self._match(album.direction @ self.direction.T)
+            self.direction = F.normalize(self._mean(album.direction), dim=-1)
+        self.start = self._start(text)
+        hardest = self.start.similarity(bank.pooled).topk(min(HARDEST, len(bank.pooled))).indices.unique()
+        # On ordinary regions a word keeps what it did before: next to nothing, if it is new.
+        self.bank_target = text.similarity(bank.pooled[hardest]).T.sigmoid()
+        self.rows = torch.cat([album.pooled.flatten(0, 1), album.spots.flatten(0, 1), bank.pooled[hardest]])
+        self.before = self.start.similarity(self.rows).T
+        self.rows -= album.ordinary
+        self.shift = torch.zeros_like(self.direction, requires_grad=True)  # in the whitened space
+        self.offset = torch.zeros(len(self.direction), requires_grad=True)
+        groups = [{"params": [self.shift], "lr": 0.003}, {"params": [self.offset], "lr": 0.05}]
+        self.optimizer = torch.optim.Adam(groups)
+        self._label()
+
+    @torch.enable_grad()
+    def step(self) -> float:
+        """-> the loss before the step, a mean over the words."""
+        logits = self.before + self.rows @ (self.album.whitening @ self.shift.T) + self.offset
+        if self.steps and not self.steps % REMATCH:
+            of_regions = logits.detach()[: self.album.real.numel()].view(self.album.prior.shape)
+            self._match(0.1 * of_regions.clamp_max(THING))
+            self._label()
+        loss = (focal_loss(logits - self.margin, self.target) * self.weight).sum()
+        loss = loss + RESTRAINT * self.shift.square().sum()
+        self.optimizer.zero_grad()
+        loss.backward()
+        self.optimizer.step()
+        self.steps += 1
+        return loss.item() / len(self.offset)
+
+    @torch.no_grad()
+    def prompts(self) -> Prompts:
+        query, weight, bias = self.start
+        change = self.shift @ self.album.whitening.T
+        return Prompts(query, weight + change, bias + self.offset - change @ self.album.ordinary)
+
+    def _match(self, likeness: Tensor) -> None:
+        """A match that is far less like the word than its others is taken for a miss, and teaches nothing."""
+        self.region = self.album.matched(likeness)
+        chosen = self.album.chosen(self.region)
+        self.likeness = self.album.direction @ self.direction.T  # (P, R, W)
+        typical = self.likeness.masked_fill(~chosen, torch.nan).flatten(0, 1).nanmedian(0).values
+        self.likeness /= typical.nan_to_num(1).clamp_min(0.01)
+        self.sure = chosen * ((self.likeness - 0.45) / 0.25).clamp(1e-6, 1)
+
+    def _mean(self, values: Tensor) -> Tensor:
+        """(P, R, n) -> its mean over each word's matches (W, n)."""
+        return F.normalize(self.sure.flatten(0, 1).T, p=1, dim=-1) @ values.flatten(0, 1)
+
+    def _start(self, text: Prompts) -> Prompts:
+        """A discriminant of the matches against their photos, mixed with the text as far as that was right."""
+        album, thing = self.album, self._mean(self.album.pooled)
+        gap = thing - F.normalize(self.sure.sum(1).T, p=1, dim=-1) @ album.backdrop
+        weight = self.direction @ album.whitening.T
+        weight = weight * ((THING - NOTHING) / (weight * gap).sum(-1, True).clamp_min(1))
+        query = F.normalize((thing - album.ordinary)[:, :MEANING], dim=-1)
+        trust = 0.9 * ((self._mean(album.understood).diag() - 0.2) / 0.4).clamp(0, 1)
+        return Prompts(
+            query.lerp(F.normalize(text.query, dim=-1), trust[:, None]),
+            weight.lerp(text.weight, trust[:, None]),
+            (THING - (weight * thing).sum(-1)).lerp(text.bias, trust),
+        )
+
+    def _label(self) -> None:
+        """Each row's target and weight for each word. A caption names a thing once, however often it is there."""
+        album, chosen, real = self.album, self.sure > 0, self.album.real[..., None]
+        maybe = album.maybe[:, None]
+        alike = (((self.likeness > LOOK_ALIKE) | (album.understood > 0.3)) & maybe & real | chosen).float()
+        overlap = iou(album.xyxy[:, :, None], album.xyxy[:, None])
+        touching = (overlap > 0.15) | (inside(album.xyxy[:, :, None], album.xyxy[:, None]) > 0.5)
+        # A look-alike is wrong after all if another word of the caption has claimed it.
+        claimed = (
+            chosen.any(-1, True) & ((overlap > 0.3).float() @ chosen.float() == 0) & (album.said[:, None] | ~maybe)
+        )
+        wrong = ((touching.float() @ alike == 0) | claimed) & real
+        spot, box = album.spot_centres[:, None], album.xyxy[:, None]
+        clear = ((spot > box[..., :2]) & (spot < box[..., 2:])).all(-1).float() @ alike == 0  # (P, S, W)
+        of_spots = self.before[real.numel() : len(self.before) - len(self.bank_target)].view(clear.shape)
+        clear &= ~maybe | (of_spots < (THING + NOTHING) / 2)
+        own = torch.cat([(self.sure + WRONG * wrong).flatten(0, 1), WRONG * clear.flatten(0, 1)]) / album.said.sum(0)
+        self.weight = torch.cat([own, torch.full_like(self.bank_target, ORDINARY)])
+        matches = F.pad(chosen.flatten(0, 1).float(), (0, 0, 0, len(self.weight) - real.numel()))
+        self.margin, self.target = MARGIN * matches, RIGHT * matches
+        self.target[len(own) :] = self.bank_target

@@ -1,0 +1,85 @@
+"""The regions of a photo that a caption's words may mean, found by the detector without knowing those words."""
+
+import dataclasses
+from typing import TYPE_CHECKING, NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from bind.model.alignment import Alignment, Prompts
+from bind.model.boxes import area, iou, patch_centres, roi_pool
+from bind.model.network import View
+from bind.model.search import distinct, search
+from bind.model.towers import MEANING
+
+if TYPE_CHECKING:
+    from bind.detector import Detector
+
+KINDS, ANCHORS, REGIONS = 10, 10, 48  # kinds of patch a photo, boxes a prompt, and boxes kept a photo
+SAME = 0.7  # the IoU at which two proposals are one
+SPOTS = 61  # single patches kept a photo, since the similarity map must be low between the things too
+THING, NOTHING = 1.0, -6.0  # logits of the kind that the decoder was trained on
+
+
+class Regions(NamedTuple):
+    """All that tuning keeps of a photo."""
+
+    xyxy: Tensor  # (n, 4) in the unit square
+    pooled: Tensor  # (n, 1152): the paper's R
+    objectness: Tensor  # (n,) how surely the box holds one whole thing
+    named: Tensor  # (n, words) the detector's confidence in each box for each of the caption's words
+    backdrop: Tensor  # (1152,) the mean patch
+    spot_centres: Tensor  # (SPOTS, 2)
+    spots: Tensor  # (SPOTS, 1152)
+
+
+def kinds_of(patches: Tensor) -> Tensor:
+    """k-means from farthest-first seeds, so that a small odd thing gets a kind of its own -> (KINDS, 1152)."""
+    unit = F.normalize(patches - patches.mean(0), dim=-1)
+    seeds = [(patches - patches.mean(0)).norm(dim=-1).argmax()]
+    nearest = unit @ unit[seeds[0]]
+    for _ in range(KINDS - 1):
+        seeds.append(nearest.argmin())
+        nearest = torch.maximum(nearest, unit @ unit[seeds[-1]])
+    centres = unit[torch.stack(seeds)]
+    for _ in range(3):
+        members = F.normalize(F.one_hot((unit @ centres.T).argmax(1), KINDS).T.float(), p=1, dim=-1)
+        centres = F.normalize(members @ unit, dim=-1)
+    return (members @ patches)[members.any(1)]
+
+
+def contrast(alignment: Alignment, regions: Tensor, backdrop: Tensor) -> Prompts:
+    """Linear discriminants that give each of `regions` (n, 1152) the logit `THING`, and the backdrop `NOTHING`."""
+    white = alignment.whitened(regions) - alignment.whitened(backdrop)
+    weight = (THING - NOTHING) * white / white.square().sum(-1, True).clamp_min(1e-6) @ alignment.whitening.T
+    query = F.normalize((regions - alignment.ordinary)[:, :MEANING], dim=-1)
+    return Prompts(query, weight, NOTHING - (weight * backdrop).sum(-1))
+
+
+@torch.no_grad()
+def propose(detector: "Detector", view: View, words: Prompts) -> Regions:
+    """Searches for each kind of patch, by its look and by its best known name, and for the caption's `words` too."""
+    patches, own = view.patches[0], len(words.bias)
+    kinds, backdrop = kinds_of(patches), patches.mean(0)
+    names = detector.known.similarity(kinds).argmax(0).unique()
+    known = Prompts(*(part[names] for part in detector.known))
+    prompts = Prompts.join([words, known, contrast(detector.network.alignment, kinds, backdrop)])
+    settings = dataclasses.replace(detector.config.search, anchor_cap=ANCHORS)
+    found = [
+        (trace.steps[-1, trace.kept], trace.confidence[trace.kept])
+        for trace in search(detector.network, view, prompts, detector.known, settings)
+    ]
+    found.append((torch.tensor([[0.0, 0, 1, 1]]), torch.zeros(1)))  # so that even a blank photo has a region
+    every, confidence = (torch.cat(part) for part in zip(*found, strict=True))
+    order = confidence.argsort(descending=True, stable=True)
+    order = order[area(every[order]) > 0]
+    order = order[distinct(every[order], SAME)][:REGIONS]
+    xyxy, named = every[order], torch.zeros(len(order), own)
+    for column, (boxes, sure) in enumerate(found[:own]):
+        named[:, column] = F.pad((iou(xyxy[:, None], boxes) > SAME) * sure, (0, 1)).amax(1)
+    spots = torch.linspace(0, len(patches) - 1, SPOTS).long()
+    centres = patch_centres(view.memory.shape[-1])[spots]
+    return Regions(
+        xyxy, roi_pool(patches, xyxy).cpu(), confidence[order], named, backdrop.cpu(), centres, patches[spots].cpu()
+    )

@@ -1,0 +1,44 @@
+"""Lets through only the routes of Gradio's that the page and its API use, each with a bound on its size.
+
+Some of the others fetch a URL for whoever asks, run a function outside the queue, or write files.
+"""
+
+import re
+from pathlib import Path
+
+from starlette.concurrency import run_in_threadpool
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from bind.web.uploads import MAX_FILE_MEGABYTES, Uploads
+
+MAX_CALL_MEGABYTES = 20  # the boxes of 500 crowded photos take 10
+API = "/gradio_api/"
+READABLE = re.compile(
+    r"/(config/?|theme\.css|manifest\.json|favicon\.ico|robots\.txt|(bind|assets|static|svelte)/.*)?"
+    rf"|{API}(info/?|openapi\.json|app_id/?|startup-events|queue/data|heartbeat/[\w-]+|call/[\w/]+)"
+)
+CALLABLE = re.compile(rf"{API}(call/[\w/]+|queue/join|cancel|reset/?)")
+
+
+class Gate:
+    def __init__(self, app: ASGIApp, uploads: Uploads) -> None:
+        self.app, self.uploads = app, uploads
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        path, method = scope.get("path", "").removeprefix(scope.get("root_path", "")) or "/", scope.get("method")
+        answer = self.app
+        if method == "POST" and path == f"{API}upload":
+            await run_in_threadpool(self.uploads.sweep)  # makes room
+            answer = RequestBodyLimitMiddleware(self.app, (MAX_FILE_MEGABYTES + 1) << 20)
+        elif method == "POST" and CALLABLE.fullmatch(path):
+            answer = RequestBodyLimitMiddleware(self.app, MAX_CALL_MEGABYTES << 20)
+        elif scope["type"] != "lifespan" and not (method in ("GET", "HEAD", "OPTIONS") and self._readable(path)):
+            answer = PlainTextResponse("Not found", 404)
+        await answer(scope, receive, send)
+
+    def _readable(self, path: str) -> bool:
+        if (file := path.removeprefix(f"{API}file=")) != path:
+            return Path(file).is_absolute() and self.uploads.holds(file)
+        return bool(READABLE.fullmatch(path) or CALLABLE.fullmatch(path) or path == f"{API}upload")

@@ -1,0 +1,142 @@
+"""What the Teach tab asks of the server. The browser keeps the files, the captions and the finished tuning."""
+
+import base64
+import contextlib
+import os
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, Any
+
+import pydantic
+
+from bind.captions.pairs import Pairing, pair
+from bind.captions.sources import File, unpacked
+from bind.errors import InputError
+from bind.pictures import load_picture
+from bind.queries import split_phrases
+from bind.tuning.syllabus import MAX_PHOTOS, Photo, Syllabus
+from bind.web.calls import Progress
+from bind.web.engine import Engine
+from bind.web.find import MAX_LESSON_FILES, data_url
+from bind.web.uploads import Upload, Uploads
+
+if TYPE_CHECKING:
+    import supervision as sv
+
+    from bind.tuning.lesson import Outcome
+
+THUMBNAIL = 320
+Text = Annotated[str, pydantic.Field(max_length=20_000)]
+
+
+class Files(pydantic.BaseModel):
+    files: list[Upload] = pydantic.Field(max_length=MAX_LESSON_FILES)
+
+
+class Pair(Files):
+    known: pydantic.NonNegativeInt = 0  # the first so many photos have their thumbnails already
+
+
+class Captions(pydantic.BaseModel):
+    captions: list[Text] = pydantic.Field(max_length=2 * MAX_PHOTOS)  # a photo's are on a line each
+
+
+class Lesson(Files):
+    words: dict[pydantic.NonNegativeInt, Text]  # by the photo's place in the pairing
+
+
+class Load(pydantic.BaseModel):
+    tuning: Upload
+
+
+class Teach:
+    def __init__(self, engine: Engine, uploads: Uploads) -> None:
+        self.engine, self.uploads = engine, uploads
+
+    def pair(self, request: Pair, progress: Progress) -> dict[str, Any]:
+        with self._pairing(request) as pairing:
+            if len(pairing.captions) > 2 * MAX_PHOTOS:
+                raise InputError(f"That is {len(pairing.captions):,} photos, and teaching takes at most {MAX_PHOTOS}.")
+            photos = []
+            for index, (file, captions) in enumerate(pairing.captions.items()):
+                photos.append({"name": file.name, "caption": "\n".join(captions)[:20_000]})
+                if index >= request.known:
+                    progress("Opening the photos…", index / len(pairing.captions))
+                    try:
+                        picture = load_picture(file.path, name=file.name, keep=THUMBNAIL)
+                        photos[-1]["thumbnail"] = data_url(picture, THUMBNAIL, 72)
+                    except InputError as error:
+                        photos[-1]["fault"] = str(error)
+            return {"photos": photos, "leftOut": pairing.left_out}
+
+    def words(self, request: Captions, progress: Progress) -> list[list[str]]:
+        from bind.captions.words import words_of
+
+        return words_of([[caption] for caption in request.captions])
+
+    def teach(self, request: Lesson, progress: Progress) -> dict[str, Any]:
+        """Sends each round's result as it comes, so that the page can stop at any moment and keep the last."""
+        detector = self.engine.detector(progress)
+        from bind.tuning import lesson
+
+        _step_back()
+        with self._pairing(request) as pairing:
+            files = dict(enumerate(pairing.captions))
+            photos = [
+                Photo(files[index].name, files[index].path, tuple(split_phrases(words)))
+                for index, words in request.words.items()
+                if index in files
+            ]
+            places = {(file.name, file.path): index for index, file in files.items() if index in request.words}
+            sent, last, doing = None, 0.0, ""
+            for update in lesson.Lesson(detector, Syllabus.of(photos)):
+                if update.outcome is not sent or update.doing != doing or time.monotonic() > last + 0.2:
+                    more = {"secondsLeft": update.seconds_left, "losses": update.losses}
+                    if update.outcome and update.outcome is not sent:
+                        more["outcome"] = _describe(update.outcome, places)
+                    progress(update.doing, update.share, **more)
+                    sent, last, doing = update.outcome, time.monotonic(), update.doing
+            assert update.outcome
+            return {"losses": update.losses, "outcome": _describe(update.outcome, places)}
+
+    def tuning(self, request: Load, progress: Progress) -> list[str]:
+        """Checks a tuning file -> its words."""
+        path = self.uploads.find(request.tuning)
+        tuning = self.engine.detector(progress).with_tuning(path, name=request.tuning.name).tuning
+        return list(tuning.words if tuning else [])
+
+    @contextlib.contextmanager
+    def _pairing(self, request: Files) -> Iterator[Pairing]:
+        files = [File(upload.name, self.uploads.find(upload)) for upload in request.files]
+        with self.uploads.scratch() as scratch:
+            yield pair(unpacked(files, scratch))
+
+
+def _step_back() -> None:
+    """Lets other visitors' searches have the CPU first. Only Linux gives one thread a priority of its own."""
+    if sys.platform == "linux":
+        os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), min(19, os.getpriority(os.PRIO_PROCESS, 0) + 10))
+
+
+def _describe(outcome: "Outcome", places: dict[Any, int]) -> dict[str, Any]:
+    def boxes(found: "sv.Detections", size: tuple[int, int]) -> list[dict[str, Any]]:
+        return [
+            {"word": data["class_name"], "confidence": float(sure or 0), "xyxy": (xyxy / (size * 2)).tolist()}
+            for xyxy, _, sure, _, _, data in found
+        ]
+
+    return {
+        "file": base64.b64encode(outcome.tuning.as_bytes()).decode(),
+        "words": outcome.tuning.words,
+        "photos": outcome.photos,
+        "helped": outcome.verdict.helped,
+        "verdict": outcome.verdict.text,
+        "notes": outcome.notes,
+        "matches": [{"word": word, "photo": places[photo[:2]], "xyxy": xyxy} for word, photo, xyxy in outcome.matches],
+        "comparisons": [
+            {"photo": places[photo[:2]], "before": boxes(before, size), "after": boxes(after, size)}
+            for photo, size, before, after in outcome.comparisons
+        ],
+    }

@@ -1,0 +1,1 @@
+"""Upkeep: each makes a shipped file or checks a release. Run it as `python -m scripts.NAME`."""
