@@ -59,7 +59,7 @@ def evaluate(
     results: list[Result] = []
     scenes = scenes or detector.encode_many(data.paths[image.id] for image in data.images)
     phrases = {c.id: c.phrase for c in data.categories}
-    for image, scene in zip(tqdm(data.images, "Detecting", unit="photo"), scenes, strict=True):
+    for image, scene in zip(tqdm(data.images, "Detecting", unit="photo", delay=2), scenes, strict=True):
         check_size(image.file_name, scene.size, (image.width, image.height))
         if not (classes := judged_classes(data, image)):
             continue

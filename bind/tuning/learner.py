@@ -17,6 +17,7 @@ THING, NOTHING = 1.0, -3.5  # the logits that a word starts with, on its matches
 LOOK_ALIKE = 0.35  # a region is no negative once it is this share as like the word as the matches are
 WRONG, ORDINARY = 0.05, 0.05  # the weight of one negative in a photo, and of one ordinary region, against a match
 MARGIN, RIGHT = 1.5, 0.9  # a match is pushed this far past even odds; its target, since some matches are wrong
+KEEP = 0.6  # the same share, above which an ordinary region may be the thing itself
 RESTRAINT = 0.02
 HARDEST = 1000  # ordinary regions a word: the others are far from it anyway
 
@@ -24,7 +25,7 @@ HARDEST = 1000  # ordinary regions a word: the others are far from it anyway
 class Learner:
     """Moves each word's vector over a patch's meaning and look. Nothing else changes, so no other word can."""
 
-    def __init__(self, album: Album, text: Prompts, bank: Bank) -> None:
+    def __init__(self, album: Album, text: Prompts, bank: Bank, familiar: Tensor) -> None:
         self.album, self.steps = album, 0
         self.direction = first_directions(album, bank.direction)
         for _ in range(3):
@@ -32,8 +33,9 @@ class Learner:
             self.direction = F.normalize(self._mean(album.direction), dim=-1)
         self.start = self._start(text)
         hardest = self.start.similarity(bank.pooled).topk(min(HARDEST, len(bank.pooled))).indices.unique()
-        # On ordinary regions a word keeps what it did before: next to nothing, if it is new.
-        self.bank_target = text.similarity(bank.pooled[hardest]).T.sigmoid()
+        # On ordinary regions a familiar word keeps what it did before, and another only where they look like its own.
+        kept = ((bank.direction[hardest] @ self.direction.T / self.typical - KEEP) / 0.3).clamp(0, 1)
+        self.bank_target = text.similarity(bank.pooled[hardest]).T.sigmoid() * kept.maximum(familiar.float())
         self.rows = torch.cat([album.pooled.flatten(0, 1), album.spots.flatten(0, 1), bank.pooled[hardest]])
         self.before = self.start.similarity(self.rows).T
         self.rows -= album.ordinary
@@ -71,7 +73,8 @@ class Learner:
         chosen = self.album.chosen(self.region)
         self.likeness = self.album.direction @ self.direction.T  # (P, R, W)
         typical = self.likeness.masked_fill(~chosen, torch.nan).flatten(0, 1).nanmedian(0).values
-        self.likeness /= typical.nan_to_num(1).clamp_min(0.01)
+        self.typical = typical.nan_to_num(1).clamp_min(0.01)
+        self.likeness /= self.typical
         self.sure = chosen * ((self.likeness - 0.45) / 0.25).clamp(1e-6, 1)
 
     def _mean(self, values: Tensor) -> Tensor:

@@ -17,6 +17,7 @@ from bind.scene import Scene
 from bind.tuning.album import Album
 from bind.tuning.bank import Bank
 from bind.tuning.file import Tuning
+from bind.tuning.known import known_words
 from bind.tuning.learner import STEPS, Learner
 from bind.tuning.proposals import Regions, propose
 from bind.tuning.start import together
@@ -24,7 +25,6 @@ from bind.tuning.syllabus import LEAST, Photo, Syllabus
 from bind.tuning.verdict import Comparison, Verdict, judge
 
 FIRST_ROUND, GROWTH = 3, 2  # photos; each round has this many times the last one's, which keeps the total linear
-FOUND = 0.2  # an everyday word with this mean confidence in its photos is left as it is
 GALLERY = 8  # matches shown a word
 
 
@@ -111,25 +111,24 @@ class Lesson:
         maybe = torch.tensor([[_related(word, photo.words) for word in words] for photo in photos])
         yield
         album = Album.of(regions, said, maybe, text, self.detector.network.alignment)
-        learner = Learner(album, text, self.bank)
+        vocabulary = set(self.detector.vocabulary.words)
+        known = known_words(words, vocabulary, text, album, self.bank)
+        learner = Learner(album, text, self.bank, known.familiar)
         self.losses = [*self.losses, []]
         for _ in range(STEPS):
             self.losses = [*self.losses[:-1], [*self.losses[-1], learner.step()]]
             yield
 
-        # Known words take part, so that a new one does not take their regions, but only the others are kept.
-        everyday = set(self.detector.vocabulary.words)
-        everyday |= {word for word in words if word.removesuffix("s") in everyday}
-        rows = [row for row, word in enumerate(words) if word not in everyday or album.named[row] < FOUND]
+        rows = (~known.left_alone).nonzero()[:, 0].tolist()
         taught, notes = tuple(words[row] for row in rows), list(self.notes)
-        if known := [word for word in words if word not in taught]:
-            notes.append(f"Left as they are, since it finds them already: {listed(known)}.")
+        if alone := [word for word in words if word not in taught]:
+            notes.append(f"Left as they are, since it knows them already: {listed(alone)}.")
+        if unseen := [word for word in self.syllabus.words if word not in words]:
+            notes.append(f"Not taught, since it saw too few of their photos: {listed(unseen)}.")
         for group in together(said[:, rows]) if rows else []:
             names = listed([taught[row] for row in group])
-            notes.append(
-                f"These are named in the same photos, so it may mix them up: {names}. Add photos of each alone."
-            )
-        spellings = {plural(word): row for row, word in enumerate(taught) if plural(word) not in everyday}
+            notes.append(f"It may mix up words that are in the same photos: {names}. Add photos of each alone.")
+        spellings = {plural(word): row for row, word in enumerate(taught) if plural(word) not in vocabulary}
         spellings |= {word: row for row, word in enumerate(taught)}
         prompts = Prompts(*(part[rows] for part in learner.prompts()))
         tuning = Tuning(self.detector.fingerprint, taught, spellings, prompts)

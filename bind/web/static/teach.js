@@ -27,7 +27,7 @@ function framed(row, boxes, words, caption) {
   for (const { word, confidence, xyxy } of boxes) {
     const tag = confidence && make("div", { class: "tags" }, make("span", {}, `${word} ${percent(confidence)}`));
     const colour = state.colours[words.indexOf(word) % state.colours.length];
-    place(frame.appendChild(make("div", { class: `box${xyxy[1] < 0.12 ? " high" : ""}`, "--colour": colour }, tag ?? false)), xyxy);
+    place(frame.appendChild(make("div", { class: `box${xyxy[1] < 0.12 ? " high" : ""}${xyxy[0] > 0.5 ? " rightmost" : ""}`, "--colour": colour }, tag ?? false)), xyxy);
   }
   return make("figure", {}, frame, Boolean(caption) && make("figcaption", {}, caption));
 }
@@ -69,6 +69,8 @@ async function teach() {
   $("#result").hidden = $("#matched").hidden = $("#loss").hidden = true;
   report("Waiting for its turn…");
   drawButtons();
+  $("#lesson").style.minHeight = "45vh"; // room for what is to come
+  $("#lesson").scrollIntoView({ block: "nearest", behavior: "smooth" });
   try {
     await settled();
     rows = pairs.rows;

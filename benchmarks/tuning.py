@@ -1,0 +1,121 @@
+"""Teaches on the `teach-` sets, with captions made from their labels and no boxes, and scores on the `eval-` sets.
+
+python -m benchmarks.tuning data accuracy
+python -m benchmarks.tuning data cost
+"""
+
+import argparse
+import dataclasses
+import random
+import resource
+import time
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from benchmarks.remembered import load_detector
+from bind import Detector
+from bind.captions.words import words_of
+from bind.training.coco import CocoSet, read_coco
+from bind.training.evaluation import evaluate
+from bind.training.scoring import Result, score
+from bind.tuning.file import Tuning
+from bind.tuning.lesson import Lesson
+from bind.tuning.syllabus import Photo, Syllabus
+
+SETS, SEEDS, MADE_UP = ("aquarium", "bccd", "chess", "hardhat", "pothole"), (0, 1, 2), ("zorb", "blicket", "wug")
+
+
+def read(folder: Path, word: str | None = None) -> CocoSet:
+    data = read_coco(folder, strict_boxes=False)
+    return dataclasses.replace(data, categories=[c.model_copy(update={"name": word or c.name}) for c in data.categories])
+
+
+def captioned(data: CocoSet, count: int, seed: int) -> list[Photo]:
+    names = {c.id: c.phrase for c in data.categories}
+    images = random.Random(seed).sample([image for image in data.images if data.boxes[image.id]], count)
+    present = [sorted({names[box.category_id] for box in data.boxes[image.id]}) for image in images]
+    words = words_of([["a photo of a " + " and a ".join(own)] for own in present])
+    return [Photo(i.file_name, data.paths[i.id], tuple(own)) for i, own in zip(images, words, strict=True)]
+
+
+def teach(detector: Detector, photos: list[Photo], seed: int = 0) -> Tuning:
+    *_, last = Lesson(detector, Syllabus.of(photos, seed))
+    assert last.outcome
+    return last.outcome.tuning
+
+
+def accuracy(folder: Path) -> None:
+    detector, tunings, gains = load_detector(None), {}, []
+    for name in ("raccoon", *SETS):
+        scenes, figures = None, []
+        for seed in SEEDS:
+            word = MADE_UP[seed] if name == "raccoon" else None
+            data = read(folder / f"eval-{name}", word)
+            scenes = scenes or list(detector.encode_many(data.paths[image.id] for image in data.images))
+            photos = captioned(read(folder / f"teach-{name}", word), 10 if word else 30, seed)
+            tuned = tunings[f"{name} {seed}"] = detector.with_tuning(teach(detector, photos, seed))
+            figures.append([score(data, evaluate(d, data, scenes=scenes)).figures["AP50"] for d in (detector, tuned)])
+        print(name, "AP50 before and after:", figures, "mean", np.mean(figures, 0).round(1), flush=True)
+        gains += [np.mean(figures, 0)] * (name in SETS)
+    print("mean of the five sets, before and after:", np.mean(gains, 0).round(1), flush=True)
+    forgetting(detector, tunings, read(folder / "eval-coco"))
+
+
+def forgetting(detector: Detector, tunings: dict[str, Detector], data: CocoSet) -> None:
+    """A tuning changes only its own words' prompts, so COCO is searched again only where it has one of them."""
+    words = {name: own.tuning.words for name, own in tunings.items() if own.tuning}
+    changed = [n for n, own in tunings.items() if own.tuning and any(own.tuning.prompt(c.phrase) for c in data.categories)]
+    results: dict[str, list[Result]] = {name: [] for name in ("untuned", *changed)}
+    boxed = Counter[tuple[str, str]]()
+    for image in tqdm(data.images, "eval-coco", unit="photo"):
+        scene = detector.encode(data.paths[image.id])
+        for name, own in results.items():
+            own += evaluate(tunings.get(name, detector), data.only([image]), scenes=[scene])
+        for name in filter(words.get, words):
+            boxed.update((name, word) for word in set(tunings[name].detect(scene, words[name]).data["class_name"]))
+    for name, own in results.items():
+        print("eval-coco", name, score(data, own).figures)
+    print(f"{len(tunings) - len(changed)} of {len(tunings)} tunings change no COCO class.")
+    for name, own_words in words.items():
+        print(name, "% of photos boxed:", {word: 100 * boxed[name, word] / len(data.images) for word in own_words})
+
+
+def cost(folder: Path) -> None:
+    detector = Detector.from_pretrained()
+    photos = captioned(read(folder / "teach-bccd"), 30, 0)
+    detector.detect(photos[0].path, "warming up")
+    start = time.perf_counter()
+    for photo in photos:
+        detector.encode(photo.path)
+    encoded = time.perf_counter()
+    teach(detector, photos)
+    print(f"30 photos: tuning takes {(time.perf_counter() - encoded) / (encoded - start):.2f} of encoding", flush=True)
+
+    del detector
+    detector = load_detector(None)  # the towers take the same time for each photo, so they are left out here
+    coco = read(folder / "train-coco")
+    photos = captioned(coco.only(coco.images[:200]), 180, 0)
+    photos += [photo for name in ("raccoon", *SETS) for photo in captioned(read(folder / f"teach-{name}"), 55, 0)]
+    random.Random(0).shuffle(photos)
+    for photo in photos:
+        detector.encode(photo.path)
+    for count in (125, 250, 500):
+        start = time.perf_counter()
+        teach(detector, photos[:count])
+        seconds, peak = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+        print(f"{count} photos: {seconds / count:.2f} s a photo without the towers, peak {peak:.2f} GB", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("part", choices=("accuracy", "cost"))
+    args = parser.parse_args()
+    {"accuracy": accuracy, "cost": cost}[args.part](args.data)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,30 @@
+"""Which of the captions' words the detector knows already. A caption's "sofa" must not spoil a word that worked."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from bind.model.alignment import Prompts
+from bind.tuning.album import Album
+from bind.tuning.bank import Bank
+
+FOUND = 0.2  # a word's best confidence, as a mean over its photos
+FAMILIAR = 12  # ordinary regions that a word fits
+ENOUGH = 4  # training photos, to change a familiar word
+SUBJECT = 1 / 3  # the share of the photos that makes a word what the lesson is about
+
+
+class Known(NamedTuple):
+    familiar: Tensor  # (W,) it means something in everyday photos, and goes on meaning that if it is taught
+    left_alone: Tensor  # (W,) it still takes part in matching, so that no new word takes its regions
+
+
+def known_words(words: Sequence[str], vocabulary: Collection[str], text: Prompts, album: Album, bank: Bank) -> Known:
+    trained = torch.tensor([word in vocabulary or word.removesuffix("s") in vocabulary for word in words])
+    familiar = trained | ((text.similarity(bank.pooled) > 0).sum(1) >= FAMILIAR)
+    photos = album.said.sum(0)
+    works = album.understood.amax(1).sum(0) / photos >= FOUND
+    in_passing = photos < SUBJECT * len(album.said)
+    return Known(familiar, trained & (album.named >= FOUND) | works & in_passing | familiar & (photos < ENOUGH))
