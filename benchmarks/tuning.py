@@ -18,9 +18,10 @@ from tqdm import tqdm
 from benchmarks.remembered import load_detector
 from bind import Detector
 from bind.captions.words import words_of
+from bind.scene import Scene
 from bind.training.coco import CocoSet, read_coco
 from bind.training.evaluation import evaluate
-from bind.training.scoring import Result, score
+from bind.training.scoring import Result, at_threshold, score
 from bind.tuning.file import Tuning
 from bind.tuning.lesson import Lesson
 from bind.tuning.syllabus import Photo, Syllabus
@@ -30,7 +31,9 @@ SETS, SEEDS, MADE_UP = ("aquarium", "bccd", "chess", "hardhat", "pothole"), (0, 
 
 def read(folder: Path, word: str | None = None) -> CocoSet:
     data = read_coco(folder, strict_boxes=False)
-    return dataclasses.replace(data, categories=[c.model_copy(update={"name": word or c.name}) for c in data.categories])
+    return dataclasses.replace(
+        data, categories=[c.model_copy(update={"name": word or c.name}) for c in data.categories]
+    )
 
 
 def captioned(data: CocoSet, count: int, seed: int) -> list[Photo]:
@@ -47,18 +50,24 @@ def teach(detector: Detector, photos: list[Photo], seed: int = 0) -> Tuning:
     return last.outcome.tuning
 
 
+def judged(detector: Detector, data: CocoSet, scenes: list[Scene]) -> tuple[float, float, float]:
+    scores = score(data, results := evaluate(detector, data, scenes=scenes))
+    shown = at_threshold(data, results, scores.verdicts, detector.threshold)
+    return scores.figures["AP50"], shown["precision"], shown["recall"]
+
+
 def accuracy(folder: Path) -> None:
     detector, tunings, gains = load_detector(None), {}, []
     for name in ("raccoon", *SETS):
-        scenes, figures = None, []
+        scenes, figures = list[Scene](), []
         for seed in SEEDS:
             word = MADE_UP[seed] if name == "raccoon" else None
             data = read(folder / f"eval-{name}", word)
             scenes = scenes or list(detector.encode_many(data.paths[image.id] for image in data.images))
             photos = captioned(read(folder / f"teach-{name}", word), 10 if word else 30, seed)
             tuned = tunings[f"{name} {seed}"] = detector.with_tuning(teach(detector, photos, seed))
-            figures.append([score(data, evaluate(d, data, scenes=scenes)).figures["AP50"] for d in (detector, tuned)])
-        print(name, "AP50 before and after:", figures, "mean", np.mean(figures, 0).round(1), flush=True)
+            figures.append([*judged(detector, data, scenes), *judged(tuned, data, scenes)])
+        print(name, "AP50, precision and recall, before and after:", figures, np.mean(figures, 0).round(1), flush=True)
         gains += [np.mean(figures, 0)] * (name in SETS)
     print("mean of the five sets, before and after:", np.mean(gains, 0).round(1), flush=True)
     forgetting(detector, tunings, read(folder / "eval-coco"))
@@ -67,7 +76,9 @@ def accuracy(folder: Path) -> None:
 def forgetting(detector: Detector, tunings: dict[str, Detector], data: CocoSet) -> None:
     """A tuning changes only its own words' prompts, so COCO is searched again only where it has one of them."""
     words = {name: own.tuning.words for name, own in tunings.items() if own.tuning}
-    changed = [n for n, own in tunings.items() if own.tuning and any(own.tuning.prompt(c.phrase) for c in data.categories)]
+    changed = [
+        n for n, own in tunings.items() if own.tuning and any(own.tuning.prompt(c.phrase) for c in data.categories)
+    ]
     results: dict[str, list[Result]] = {name: [] for name in ("untuned", *changed)}
     boxed = Counter[tuple[str, str]]()
     for image in tqdm(data.images, "eval-coco", unit="photo"):

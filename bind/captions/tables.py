@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
-import charset_normalizer
+from bs4 import UnicodeDammit
 
 from bind.errors import InputError
 from bind.pictures import SUFFIXES
@@ -20,6 +20,7 @@ HEADER_LINES = 20  # a title or notes may stand above the header
 NAME_COLUMNS = ("file_name", "filename", "image", "image_name", "image_path", "file", "photo", "picture", "path")
 TEXT_COLUMNS = (re.compile(r"(text|caption)s?[_.]?\d*"), re.compile("description|comment|sentence|label|tags"))
 _PHOTO_CELL = re.compile(rf"(.+(?:{'|'.join(map(re.escape, SUFFIXES))}))(?:#\d+)?", re.IGNORECASE)  # Flickr8k's a.jpg#0
+_GARBLED = re.compile(r"[^\x00-\x7f]{4}|[a-z][ŠŽ]")  # what other code pages look like when taken for Windows-1252
 
 
 class NoCaptionsError(InputError):
@@ -34,10 +35,11 @@ class Row(NamedTuple):
 def read_text(path: Path, name: str) -> str:
     if path.stat().st_size > MAX_MEGABYTES * 2**20:
         raise NoCaptionsError(f"{name} is larger than {MAX_MEGABYTES} MB, the limit for a file of captions.")
-    text = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if text is None:
+    decoded = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"])
+    text = decoded.unicode_markup or ""
+    if not str(decoded.original_encoding).startswith("utf") and _GARBLED.search(text):
         raise InputError(f"The letters of {name} cannot be read. Save it as UTF-8.")
-    return str(text).removeprefix("\ufeff")
+    return text
 
 
 def read_rows(path: Path, name: str) -> list[Row]:

@@ -37,8 +37,8 @@ class Syllabus:
         distinct: dict[str, Photo] = {}  # a copy of a training photo would be no check
         for photo in given:
             first = distinct.setdefault(key := content_key(photo.path), photo)
-            words = filter(None, (bare(tidy(word)) for word in first.words + photo.words))
-            distinct[key] = first._replace(words=tuple(dict.fromkeys(words)))
+            named = filter(None, (bare(tidy(word)) for word in first.words + photo.words))
+            distinct[key] = first._replace(words=tuple(dict.fromkeys(named)))
         if len(distinct) < MIN_PHOTOS:
             raise InputError(
                 f"Teaching takes at least {MIN_PHOTOS} different photos with words, and there are {len(distinct)}."

@@ -46,5 +46,6 @@ def judge(comparisons: Sequence[Comparison], words: Sequence[str]) -> Verdict:
 
 
 def _found(found: sv.Detections, size: tuple[int, int], words: Sequence[str]) -> list[bool]:
-    things = found.data["class_name"][found.box_area < WHOLE_SCENE * size[0] * size[1]]
+    shares = ((found.xyxy[:, 2:] - found.xyxy[:, :2]) / size).prod(1)
+    things = found.data["class_name"][shares < WHOLE_SCENE]
     return [word in things for word in words]

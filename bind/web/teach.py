@@ -93,7 +93,7 @@ class Teach:
             sent, last, doing = None, 0.0, ""
             for update in lesson.Lesson(detector, Syllabus.of(photos)):
                 if update.outcome is not sent or update.doing != doing or time.monotonic() > last + 0.2:
-                    more = {"secondsLeft": update.seconds_left, "losses": update.losses}
+                    more: dict[str, Any] = {"secondsLeft": update.seconds_left, "losses": update.losses}
                     if update.outcome and update.outcome is not sent:
                         more["outcome"] = _describe(update.outcome, places)
                     progress(update.doing, update.share, **more)

@@ -1,0 +1,142 @@
+"""The three waits, beside the peers: interleaved in one run, on the same photos and threads, from file to boxes.
+
+python -m benchmarks.speed data/train-coco
+"""
+
+import argparse
+import copy
+import dataclasses
+import functools
+import itertools
+import os
+import platform
+import subprocess
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from tqdm import trange
+
+from benchmarks import peers
+from benchmarks.ablations import FixedSlots
+from benchmarks.serving import Server
+from bind import Detector
+from bind.model.towers import LAYERS, LOOK, MEANING
+from bind.pictures import load_picture
+from bind.training.coco import read_coco
+
+OWL, THREE = "OWL-ViT B/32", ["person", "dog", "chair"]
+SLOW_EVERY = 4  # rounds, for what takes many seconds
+BIND_START = "from bind import Detector; d = Detector.from_pretrained(); d.detect({photo!r}, {words})"
+STARTS = {
+    f"start, {OWL}": "from benchmarks.peers import owl_vit; owl_vit()({photo!r}, {three})",
+    "start, BIND": BIND_START.replace("{words}", "{three}"),
+    "start, BIND, words that need the text tower": BIND_START.replace("{words}", "[w + ' zorb' for w in {three}]"),
+    "start, BIND, 1,200 words": BIND_START.replace("{words}", "d.vocabulary.words[:1200]"),
+}
+
+
+def processor_name() -> str:
+    info = Path("/proc/cpuinfo")
+    names = [line for line in info.read_text().splitlines() if "model name" in line] if info.exists() else []
+    return names[0].partition(": ")[2] if names else platform.processor()
+
+
+def with_fixed_slots(detector: Detector) -> Detector:
+    """The same weights, decoding 100 fixed places a query: for time only."""
+    fixed = copy.copy(detector)
+    fixed.network = copy.deepcopy(detector.network)
+    fixed.network.apn.__class__ = FixedSlots
+    search = dataclasses.replace(detector.config.search, anchor_floor=0)
+    fixed.config = detector.config.model_copy(update={"search": search})
+    return fixed
+
+
+def tower_operations(detector: Detector) -> float:
+    """Two for each multiply-add of the layers and their attention."""
+    sizes = zip((grid**2 for grid in detector.config.grids), (LOOK, MEANING), strict=True)
+    return sum(LAYERS * (24 * tokens * width**2 + 4 * tokens**2 * width) for tokens, width in sizes)
+
+
+def show(name: str, seconds: list[float], peer: list[float], more: str = "") -> None:
+    low, middle, high = np.percentile(seconds, [25, 50, 75])
+    print(f"{name:<46}{middle:7.3f} s ({low:.3f} to {high:.3f}) {middle / np.median(peer):6.2f} of {OWL} {more}")
+
+
+def calls(photos: list[Path], classes: list[str]) -> None:
+    bind, fast = Detector.from_pretrained(), Detector.from_pretrained(fast=True)
+    exact, fixed = Detector.from_pretrained(dtype=torch.float32), with_fixed_slots(bind)
+    owl, owl_v2, grounding_dino = peers.owl_vit(), peers.owl_v2(), peers.grounding_dino()
+    print(f"{processor_name()}, {torch.get_num_threads()} threads, {bind.hardware}, torch {torch.__version__}")
+    fresh = (f"thing number {number}" for number in itertools.count())
+    matrix, times = torch.randn(2048, 2048), defaultdict[str, list[float]](list)
+    for number in trange(len(photos)):
+        photo, scene = photos[number], bind.encode(photos[number])
+        ask = functools.partial
+        works: dict[str, Callable[[], Any]] = {
+            OWL: ask(owl, photo, THREE),
+            "first answer": ask(bind.detect, photo, THREE),
+            "first answer, three words never seen": ask(bind.detect, photo, [next(fresh) for _ in THREE]),
+            "first answer, fast": ask(fast.detect, photo, THREE),
+            "first answer, float32": ask(exact.detect, photo, THREE),
+            "a new word": ask(bind.detect, scene, [next(fresh)]),
+            "80 known words": ask(bind.detect, scene, classes),
+            "towers": ask(bind.pictures, [load_picture(photo)], bind.config.grids),
+            "float32 product": ask(torch.mm, matrix, matrix),
+        }
+        if not number or number % SLOW_EVERY == 1:
+            works |= {f"{n} known words": ask(bind.detect, scene, bind.vocabulary.words[:n]) for n in (300, 1200)}
+            works["80 known words, 100 fixed slots each"] = ask(fixed.detect, scene, classes)
+            works["OWLv2 B/16, random weights"] = ask(owl_v2, photo, THREE)
+            works["Grounding DINO-T, random weights"] = ask(grounding_dino, photo, THREE)
+        for name, work in works.items():
+            start = time.perf_counter()
+            work()
+            times[name] += [time.perf_counter() - start] * bool(number)  # the first round warms up
+    for name, seconds in times.items():
+        show(name, seconds, times[OWL])
+    rate, limit = tower_operations(bind) / np.median(times["towers"]), 2 * 2048**3 / np.median(times["float32 product"])
+    print(
+        f"The towers do {rate / 1e9:.0f} G operations a second, {rate / limit:.2f} of a large float32 product's rate."
+    )
+
+
+def starts(photo: Path, rounds: int) -> None:
+    times, peaks = defaultdict[str, list[float]](list), {}
+    for _ in range(rounds):
+        for name, code in STARTS.items():
+            start = time.perf_counter()
+            child = subprocess.Popen([sys.executable, "-c", code.format(photo=str(photo), three=THREE)])
+            _, status, usage = os.wait4(child.pid, 0)
+            assert not status, name
+            times[name].append(time.perf_counter() - start)
+            peaks[name] = f"peak {usage.ru_maxrss / 2**20:.2f} GB"
+        start = time.perf_counter()
+        with Server() as server:
+            times["start, the page is up"].append(time.perf_counter() - start)
+            server.call("search", {"photo": server.upload(photo), "text": ",".join(THREE)})
+            times["start, the page's first answer"].append(time.perf_counter() - start)
+    for name, seconds in times.items():
+        show(name, seconds, times[f"start, {OWL}"], peaks.get(name, ""))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="a COCO-format set, for its photos and class names")
+    parser.add_argument("--photos", type=int, default=12)
+    parser.add_argument("--starts", type=int, default=3)
+    args = parser.parse_args()
+    data = read_coco(args.folder, strict_boxes=False)
+    photos = [data.paths[image.id] for image in data.images[: args.photos + 1]]
+    starts(photos[0], args.starts)  # first, since a child's peak memory starts at its parent's
+    if args.photos:
+        calls(photos, [c.phrase for c in data.categories])
+
+
+if __name__ == "__main__":
+    main()
