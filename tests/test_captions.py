@@ -32,6 +32,7 @@ FORMS = {
     "Excel's Unicode text": {"a.txt": ("file_name\ttext\r\n" + SEMICOLONS.replace(";", "\t")).encode("utf-16")},
     "no header": {"a.csv": CSV},
     "other spellings": {"a.csv": "image,caption\n" + unicodedata.normalize("NFD", CSV[:22]).lower()[:11] + CSV[10:]},
+    "pasted spaces": {"a.csv": CSV.replace(" ", "\xa0")},
     "folders": {"a.csv": "image,caption\n" + CSV.replace("b.png", "C:\\Users\\Zoë\\b.png")},
     "no extensions": {"a.csv": "image,caption\n" + CSV.replace(".JPG", "").replace(".png", "")},
     "columns": {

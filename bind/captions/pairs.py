@@ -67,7 +67,7 @@ def pair(files: Sequence[File]) -> Pairing:
         left_out.append(f"No photo has the same name as {listed(orphans)}.")
     if others:
         left_out.append(f"Neither photos nor captions: {listed(others)}.")
-    return Pairing({photo: list(dict.fromkeys(own)) for photo, own in captions.items()}, left_out)
+    return Pairing({photo: list(dict.fromkeys(" ".join(text.split()) for text in own)) for photo, own in captions.items()}, left_out)
 
 
 def _lines(file: File) -> list[str]:
@@ -96,7 +96,8 @@ def _add_table(table: File, photos: "_Photos", captions: dict[File, list[str]]) 
 
 
 def _parts(name: str) -> list[str]:
-    return posixpath.normpath(unicodedata.normalize("NFC", name).replace("\\", "/")).split("/")
+    """NFKC also makes plain the narrow space in the name of a macOS screenshot."""
+    return posixpath.normpath(unicodedata.normalize("NFKC", name).replace("\\", "/")).split("/")
 
 
 def _depth(name: str) -> int:
