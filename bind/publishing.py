@@ -45,7 +45,7 @@ def space_files(source: str | None) -> Files:
     for path in sorted(PACKAGE.rglob("[!.]*.*")):
         name = path.relative_to(PACKAGE).as_posix()
         carried = name in files or name.startswith(("checkpoints/", "assets/"))  # a wheel holds these in the package
-        if path.suffix in (".py", ".js", ".css", ".html", ".safetensors") and not carried:
+        if path.suffix in (".py", ".js", ".css", ".html", ".md", ".safetensors") and not carried:
             files[f"bind/{name}"] = path
     return files
 

@@ -109,6 +109,9 @@ def test_what_is_left_out_is_named(tmp_path):
         ({"1.jpg": "", "m.csv": "x/1.jpg,cat\ny/1.jpg,dog"}, "m.csv names both x/1.jpg and y/1.jpg"),
         ({"m.csv": 'image,caption\n1.jpg,"cat\n2.jpg,dog\n'}, "Line 2 of m.csv opens a quotation mark"),
         ({"m.csv": "image,caption\n1.jpg,cat\n2.jpg,dog, ball\n"}, "Line 3 of m.csv has too many cells"),
+        ({"m.csv": "1.jpg,cat, asleep\n2.jpg,dog\n"}, "Line 1 of m.csv has too many cells"),
+        ({"m.csv": "image,caption,\n1.jpg,cat, sofa\n"}, "Line 2 of m.csv has too many cells"),
+        ({"m.csv": "1.jpg,Rex’s Müsli".encode("mac_roman")}, "letters of m.csv cannot be read"),
         ({"m.jsonl": '{"image": "1.jpg"}\n{"image"'}, "Line 2 of m.jsonl is not valid JSON"),
         ({"m.csv": "1.jpg,кошка на диване".encode("cp1251")}, "letters of m.csv cannot be read"),
         ({"1.jpg": "", "1.txt": "{\\rtf1 cat}"}, "1.txt is rich text"),
@@ -199,3 +202,48 @@ def test_one_thing_gets_one_name():
         "0 0.5 0.5 0.1 0.1": [],
     }
     assert dict(zip(expected, words_of([[caption] for caption in expected]), strict=True)) == expected
+
+
+@pytest.mark.parametrize(
+    "name", ["teddy bear", "torque wrench", "ball bearing", "trash can", "circular saw", "watering can", "rod end"]
+)
+def test_a_name_that_ends_like_a_verb_stays_whole(name):
+    captions = [f"a {name} on a bench", f"a {name}", name, f"a photo of a {name}"]
+    assert words_of([[caption] for caption in captions]) == [[name, "bench"], [name], [name], [name]]
+
+
+def test_labels_that_were_kept_apart_stay_apart():
+    labels = ["ball valve", "gate valve", "hot dog", "dog", "red mug", "blue mug", "glasses", "glass", "sports car"] * 2
+    assert words_of([[label] for label in labels]) == [[label] for label in labels]
+
+
+def test_a_name_survives_the_way_people_type():
+    captions = [
+        "Rex",
+        "Rex isn’t happy",
+        "Rex ❤️",
+        "Rex?",
+        "Rex 2023",
+        "Rex asleep",
+        "Rex sleeping",
+        "#Rex",
+        "Rex im Garten",
+    ]
+    assert words_of([[caption] for caption in captions]) == [["rex"]] * len(captions)
+    assert words_of([["Rex - sofa"], ["a worker without a helmet"], ["no helmet"]]) == [["rex", "sofa"], ["worker"], []]
+
+
+@pytest.mark.parametrize(
+    "orphan", [{"cats/1.txt": "cat"}, {"m.csv": "cats/1.jpg,cat"}, {"cats/metadata.csv": "file_name,text\n1.jpg,cat"}]
+)
+def test_a_missing_photos_caption_never_goes_to_its_namesake(tmp_path, orphan):
+    captions, left_out = paired(folder_of(tmp_path, {"dogs/1.jpg": "", "cats/2.jpg": ""} | orphan), tmp_path)
+    assert captions == {"1.jpg": [], "2.jpg": []}
+    assert len(left_out) == 1
+
+
+def test_captions_in_a_folder_of_their_own_and_a_broken_bystander(tmp_path):
+    files = {"images/1.jpg": "", "captions/1.txt": "cat", "m.csv": "1.HEIC,kitten,", "settings.json": "{oops"}
+    captions, [left_out] = paired(folder_of(tmp_path, files), tmp_path)
+    assert sorted(captions["1.jpg"]) == ["cat", "kitten"]
+    assert "settings.json" in left_out

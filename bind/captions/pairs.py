@@ -52,7 +52,7 @@ def pair(files: Sequence[File]) -> Pairing:
     captions: dict[File, list[str]] = {photo: [] for photo in photos.all}
     left_out, others, orphans = [], [], []
     for file in files:
-        if file.suffix == ".txt" and (photo := photos.named(file.name[:-4], file, beside=True)):
+        if file.suffix == ".txt" and (photo := photos.named(posixpath.basename(file.name)[:-4], file)):
             captions[photo] += _lines(file)
         elif file.suffix in TABLES:
             try:
@@ -67,7 +67,10 @@ def pair(files: Sequence[File]) -> Pairing:
         left_out.append(f"No photo has the same name as {listed(orphans)}.")
     if others:
         left_out.append(f"Neither photos nor captions: {listed(others)}.")
-    return Pairing({photo: list(dict.fromkeys(" ".join(text.split()) for text in own)) for photo, own in captions.items()}, left_out)
+    return Pairing(
+        {photo: list(dict.fromkeys(" ".join(text.split()) for text in own)) for photo, own in captions.items()},
+        left_out,
+    )
 
 
 def _lines(file: File) -> list[str]:
@@ -100,6 +103,11 @@ def _parts(name: str) -> list[str]:
     return posixpath.normpath(unicodedata.normalize("NFKC", name).replace("\\", "/")).split("/")
 
 
+def _split(name: str) -> tuple[tuple[str, ...], str]:
+    *folder, last = _parts(name.casefold())
+    return tuple(folder), last
+
+
 def _depth(name: str) -> int:
     return len(_parts(name))
 
@@ -113,27 +121,36 @@ class _Photos:
     """Finds a photo by a name that may differ in case, Unicode form and folders, or lack its extension."""
 
     def __init__(self, photos: list[File]) -> None:
-        self.all = photos
-        self.by_name: dict[str, list[File]] = defaultdict(list)
+        self.all, self.folders = photos, set[tuple[str, ...]]()
+        self.by_name: dict[tuple[object, str], list[File]] = defaultdict(list)  # by a place, and the name's last part
         for photo in photos:
-            last = _parts(photo.name)[-1].casefold()
-            self.by_name[last].append(photo)
-            self.by_name[posixpath.splitext(last)[0]].append(photo)
+            folder, last = _split(photo.name)
+            self.folders.update(folder[:depth] for depth in range(len(folder) + 1))
+            stem, suffix = posixpath.splitext(last)
+            for spelling in (last, stem, *[f"{stem}.heic", f"{stem}.jpeg"] * (suffix == ".jpg")):  # phones convert
+                for place in (folder, folder[-1] if folder else "", None):
+                    self.by_name[place, spelling].append(photo)
 
-    def named(self, name: str, asker: File, beside: bool = False) -> File | None:
-        full = name if beside else posixpath.join(posixpath.dirname(asker.name), name)
-        last, folder = _parts(name)[-1], _parts(full.casefold())[:-1]
+    def named(self, name: str, asker: File) -> File | None:
+        """A photo that is missing from its own folder is never taken for its namesake in another."""
+        home, (inner, last) = _split(asker.name)[0], _split(name)
+        found = self.by_name[_split(posixpath.join(*home, name))[0], last]
+        if not found and inner:  # the folders were moved, or a browser left them out
+            found = self.by_name[inner[-1], last] or self.by_name[home, last] or self.by_name[(), last]
+        elif not found:  # in a folder below, or anywhere if the captions have a folder to themselves
+            anywhere = home not in self.folders
+            found = [own for own in self.by_name[None, last] if anywhere or _split(own.name)[0][: len(home)] == home]
 
-        def fit(photo: File) -> tuple[bool, int, int, bool]:
-            own = _parts(photo.name.casefold())[:-1]
-            near = len(posixpath.commonprefix([own, folder]))
-            return own == folder, _shared(photo.name, name), near, _parts(photo.name)[-1].startswith(last)
+        def fit(photo: File) -> tuple[int, int, bool, bool]:
+            folder, own = _split(photo.name)
+            near = len(posixpath.commonprefix([folder, home]))
+            return _shared(photo.name, name), near, own == last, _parts(photo.name)[-1].startswith(_parts(name)[-1])
 
-        fits = {photo: fit(photo) for photo in self.by_name.get(last.casefold(), [])}
+        fits = {photo: fit(photo) for photo in found}
         most = max(fits.values(), default=None)
         if len(best := [photo for photo, own in fits.items() if own == most]) > 1:
             raise InputError(
-                f"{asker.name} has a caption for {last}, which could be any of {listed([own.name for own in best])}. "
+                f"{asker.name} has a caption for {name}, which could be any of {listed([own.name for own in best])}. "
                 "Give the photos different names."
             )
         return best[0] if best else None

@@ -17,13 +17,17 @@ _NOT_DESCRIBING = frozenset({"other", "several", "many", "few", "same", "various
 def parts_of_speech(caption: str) -> list[tuple[str, str]]:
     """Each word in lower case, with its Penn Treebank tag."""
     with warnings.catch_warnings(action="ignore", category=ResourceWarning):  # the tagger leaves its lexicon open
-        tagged = [(word.lower(), part) for word, part in tag(caption)]
+        tagged = [(word.lower(), part) for word, part in tag(caption.replace("’", "'").replace("n't", " not"))]
     parts = ["", *(part for _, part in tagged), "."]
     for index, (before, (word, part), after) in enumerate(zip(parts, tagged, parts[2:], strict=False)):
         # The tagger guesses a new word by its ending, and takes the name in "Lucky on the sofa" for an adjective.
         opens = part == "JJ" if not before else before in ("DT", "PRP$") and part.startswith(("JJ", "RB", "VB"))
         if opens and after in ("IN", "VBZ", "VBD", ".") and word not in _NOT_DESCRIBING:
             tagged[index] = word, "NN"
+        # It also takes the end of "a teddy bear", "a trash can" and "a circular saw" for a verb.
+        opened = "DT" in parts[max(0, index - 3) : index] and after in ("IN", "CC", ".", ",")
+        if opened and (before in ("NN", "VBG") and part in ("VB", "VBP", "MD") or before == "JJ" and part == "VBD"):
+            tagged[index - 1 : index + 1] = (tagged[index - 1][0], "NN"), (word, "NN")
     return tagged
 
 
@@ -50,7 +54,11 @@ def noun_phrases(caption: str) -> list[str]:
         verb = has_noun and part == "NNS" and following in ("DT", "PRP$")
         noun = part.startswith("NN") and not verb and any(map(str.isalpha, word))
         if has_noun and not noun:
-            if run[-1] not in _NOT_THINGS or (len(run) > 1 and part != "IN" and run[-1] in ("piece", "set", "top")):
+            start = index - len(run)
+            compound = len(run) > 1 and tagged[index - 2][1].startswith("NN") and word != "of"  # "a rod end"
+            lead = [word for word, _ in tagged[max(0, start - 2) : start]]
+            absent = lead[-1:] in (["no"], ["without"]) or lead in (["without", "a"], ["without", "an"])
+            if (run[-1] not in _NOT_THINGS or compound) and not absent:
                 phrases.append(" ".join(run))
             run = []
         has_noun = noun

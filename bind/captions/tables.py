@@ -18,9 +18,12 @@ TABLES = frozenset({".csv", ".tsv", ".tab", ".txt", ".jsonl", ".ndjson", ".json"
 MAX_MEGABYTES = 40  # COCO's captions for 40,000 photos take 32
 HEADER_LINES = 20  # a title or notes may stand above the header
 NAME_COLUMNS = ("file_name", "filename", "image", "image_name", "image_path", "file", "photo", "picture", "path")
-TEXT_COLUMNS = (re.compile(r"(text|caption)s?[_.]?\d*"), re.compile("description|comment|sentence|label|tags"))
+TEXT_COLUMNS = tuple(
+    map(re.compile, (r"(text|caption)s?[_.]?\d*", "description|prompt|comment|sentence", "label|tags"))
+)
 _PHOTO_CELL = re.compile(rf"(.+(?:{'|'.join(map(re.escape, SUFFIXES))}))(?:#\d+)?", re.IGNORECASE)  # Flickr8k's a.jpg#0
-_GARBLED = re.compile(r"[^\x00-\x7f]{4}|[a-z][ŠŽ]")  # what other code pages look like when taken for Windows-1252
+# What other code pages look like when they are taken for Windows-1252.
+_GARBLED = re.compile(r"[^\x00-\x7f]{4}|[a-z][À-ÖŠŽŸ]|[A-Z][ŠŽŸ][a-z]|\w[¹³¿][a-z]")
 
 
 class NoCaptionsError(InputError):
@@ -44,9 +47,14 @@ def read_text(path: Path, name: str) -> str:
 
 def read_rows(path: Path, name: str) -> list[Row]:
     """A CSV, TSV, JSON Lines or COCO captions file. `name` is what messages call it."""
-    text = read_text(path, name)
-    is_json = PurePosixPath(name).suffix.lower() in (".json", ".jsonl", ".ndjson")
-    rows = [Row(tidy(photo), tidy(caption)) for photo, caption in (_json if is_json else _table)(text, name)]
+    parse = _json if PurePosixPath(name).suffix.lower() in (".json", ".jsonl", ".ndjson") else _table
+    try:
+        rows = [Row(tidy(photo), tidy(caption)) for photo, caption in parse(read_text(path, name), name)]
+    except NoCaptionsError:
+        raise
+    except InputError as error:  # a broken file that names no photo need not stop the others
+        content = path.read_bytes().lower().replace(b"\0", b"")
+        raise error if any(suffix.encode() in content for suffix in SUFFIXES) else NoCaptionsError(error) from None
     if not (rows := [row for row in rows if all(row)]):
         raise NoCaptionsError(f"In {name}, no row has both a file name and a caption.")
     return rows
@@ -60,6 +68,11 @@ def _columns(headings: list[str]) -> tuple[int, list[int]] | None:
     return (names[0], texts[0]) if names and texts else None
 
 
+def _width(cells: list[str]) -> int:
+    """Without the empty cells that a spreadsheet adds at the end."""
+    return max((number for number, cell in enumerate(cells, 1) if cell.strip()), default=0)
+
+
 def _layout(lines: list[str], name: str) -> tuple[int, str, int, list[int], int]:
     """-> the lines above the rows, the delimiter, the name's column, the captions' columns, and how many there are."""
     tried = [
@@ -69,9 +82,9 @@ def _layout(lines: list[str], name: str) -> tuple[int, str, int, list[int], int]
     ]
     for number, delimiter, cells in tried:
         if columns := _columns(cells):
-            return number + 1, delimiter, *columns, len(cells)
+            return number + 1, delimiter, *columns, _width(cells)
     for number, delimiter, cells in tried:  # no header: a photo, then its caption
-        if len(cells) == 2 and _PHOTO_CELL.fullmatch(cells[0].strip()):
+        if _width(cells) >= 2 and _PHOTO_CELL.fullmatch(cells[0].strip()):
             return number, delimiter, 0, [1], 2
     raise NoCaptionsError(f"{name} needs a header row with the columns file_name and text (or image and caption).")
 

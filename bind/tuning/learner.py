@@ -1,8 +1,11 @@
 """Region-word alignment of a few words: Hungarian matching (Eq. 1) and the focal loss (Eq. 2-3), in turns."""
 
+from typing import Any
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
+from torch.optim.adam import adam
 
 from bind.model.alignment import Prompts
 from bind.model.boxes import inside, iou
@@ -20,6 +23,19 @@ MARGIN, RIGHT = 1.5, 0.9  # a match is pushed this far past even odds; its targe
 KEEP = 0.6  # the same share, above which an ordinary region may be the thing itself
 RESTRAINT = 0.02
 HARDEST = 1000  # ordinary regions a word: the others are far from it anyway
+
+
+class _Adam:
+    """`torch.optim.Adam` asks CUDA a question at each step, which fails on ZeroGPU outside its worker."""
+
+    def __init__(self, value: Tensor, rate: float) -> None:
+        self.value, self.rate = value, rate
+        self.state = [torch.zeros_like(value)], [torch.zeros_like(value)], list[Tensor](), [torch.zeros(())]
+
+    @torch.no_grad()
+    def step(self, gradient: Tensor) -> None:
+        usual: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "weight_decay": 0}
+        adam([self.value], [gradient], *self.state, lr=self.rate, amsgrad=False, maximize=False, **usual)
 
 
 class Learner:
@@ -41,8 +57,7 @@ class Learner:
         self.rows -= album.ordinary
         self.shift = torch.zeros_like(self.direction, requires_grad=True)  # in the whitened space
         self.offset = torch.zeros(len(self.direction), requires_grad=True)
-        groups = [{"params": [self.shift], "lr": 0.003}, {"params": [self.offset], "lr": 0.05}]
-        self.optimizer = torch.optim.Adam(groups)
+        self.optimizers = _Adam(self.shift, 0.003), _Adam(self.offset, 0.05)
         self._label()
 
     @torch.enable_grad()
@@ -55,9 +70,10 @@ class Learner:
             self._label()
         loss = (focal_loss(logits - self.margin, self.target) * self.weight).sum()
         loss = loss + RESTRAINT * self.shift.square().sum()
-        self.optimizer.zero_grad()
-        loss.backward()
-        self.optimizer.step()
+        for optimizer, gradient in zip(
+            self.optimizers, torch.autograd.grad(loss, [self.shift, self.offset]), strict=True
+        ):
+            optimizer.step(gradient)
         self.steps += 1
         return loss.item() / len(self.offset)
 

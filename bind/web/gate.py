@@ -5,6 +5,7 @@ Some of the others fetch a URL for whoever asks, run a function outside the queu
 
 import re
 from pathlib import Path
+from typing import Any
 
 from starlette.concurrency import run_in_threadpool
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
@@ -23,8 +24,9 @@ CALLABLE = re.compile(rf"{API}(call/[\w/]+|queue/join|cancel|reset/?)")
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, uploads: Uploads) -> None:
-        self.app, self.uploads = app, uploads
+    def __init__(self, app: ASGIApp, uploads: Uploads, queue: Any) -> None:
+        """`queue` is Gradio's."""
+        self.app, self.uploads, self.queue = app, uploads, queue
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         path, method = scope.get("path", "").removeprefix(scope.get("root_path", "")) or "/", scope.get("method")
@@ -33,10 +35,19 @@ class Gate:
             await run_in_threadpool(self.uploads.sweep)  # makes room
             answer = RequestBodyLimitMiddleware(self.app, (MAX_FILE_MEGABYTES + 1) << 20)
         elif method == "POST" and CALLABLE.fullmatch(path):
+            self._forget_finished_calls()
             answer = RequestBodyLimitMiddleware(self.app, MAX_CALL_MEGABYTES << 20)
         elif scope["type"] != "lifespan" and not (method in ("GET", "HEAD", "OPTIONS") and self._readable(path)):
             answer = PlainTextResponse("Not found", 404)
         await answer(scope, receive, send)
+
+    def _forget_finished_calls(self) -> None:
+        """Gradio keeps its last 2,000 calls' mailboxes, finished or not, and would drop a long lesson's for them."""
+        mailboxes, pending = self.queue.pending_messages_per_session, self.queue.pending_event_ids_session
+        for session in {*mailboxes, *pending}:
+            if not pending.get(session) or session not in mailboxes:
+                mailboxes.pop(session, None)
+                pending.pop(session, None)
 
     def _readable(self, path: str) -> bool:
         if (file := path.removeprefix(f"{API}file=")) != path:

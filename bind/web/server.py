@@ -114,7 +114,7 @@ def launch(engine: Engine, folder: Path, **options: Any) -> gr.Blocks:
         state_session_capacity=2 * QUEUE_LENGTH,  # Gradio makes a session for each call, and keeps its answer there
         theme=gr.themes.Base(font=["system-ui", "sans-serif"], font_mono=["monospace"]),
         css=".gradio-container .app, .gradio-container .html-container { padding: 0 !important }",
-        app_kwargs={"routes": routes, "middleware": [Middleware(Gate, uploads=uploads)]},
+        app_kwargs={"routes": routes, "middleware": [Middleware(Gate, uploads=uploads, queue=app._queue)]},
         **options,
     )
 

@@ -17,12 +17,17 @@ def uploads(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def url(detector, uploads):
+def app(detector, uploads):
     engine = Engine()
     engine.use(detector)
     app = launch(engine, uploads, quiet=True)
-    yield app.local_url
+    yield app
     app.close()
+
+
+@pytest.fixture(scope="session")
+def url(app):
+    return app.local_url
 
 
 @pytest.fixture(scope="module")

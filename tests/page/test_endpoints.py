@@ -90,3 +90,13 @@ def test_too_large_a_request_is_refused_before_it_is_sent(url, route, megabytes)
 def test_too_many_words_are_refused_by_the_public_endpoint_too(client):
     with pytest.raises(AppError, match="101 things"):
         client.predict(handle_file(photo("cat")), ",".join(map(str, range(101))), api_name="/detect")
+
+
+def test_finished_calls_do_not_pile_up(app, url):
+    def call():
+        event = requests.post(route := f"{url}gradio_api/call/page_about", json={"data": [{}]}).json()["event_id"]
+        assert "answer" in requests.get(f"{route}/{event}").text
+        return len(app._queue.pending_messages_per_session), len(app._queue.pending_event_ids_session)
+
+    counts = [call() for _ in range(8)]
+    assert all(last <= first for first, last in zip(counts[0], counts[-1], strict=True))

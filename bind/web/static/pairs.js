@@ -15,18 +15,21 @@ export const usable = () => pairs.rows.filter((row) => !row.removed && !row.faul
 /** Resolves once the table has caught up with what was added and typed. */
 export const settled = () => adding.then(() => reading);
 
-/** Files that cannot be paired are not added. A file of captions takes the place of an earlier one of its name. */
+/** Files that cannot be paired are not added. A file of captions takes the place of an earlier one of its name,
+ * whose captions stay wherever the new one has none. */
 export function addFiles(more) {
   const work = adding.then(async () => {
     const kept = pairs.files.filter(({ file }) => !isTable(file) || !more.some((other) => sameFile(file, other)));
     const fresh = more.filter((file) => !kept.some((own) => sameFile(own.file, file)));
     const files = [...kept, ...fresh.map((file) => new Photo(file))];
+    const again = new Set(more.map(({ name }) => name));
     const { lessonFiles } = state.limits;
     if (files.length > lessonFiles) throw new Error(`That makes ${files.length} files, and teaching takes ${lessonFiles}.`);
     const { photos, leftOut } = await call("pair", { files, known: pairs.rows.length }, "Pairing photos and captions…");
     const rows = photos.map(({ caption, ...photo }, index) => {
       const row = Object.assign(pairs.rows[index] ?? { index, words: "" }, photo);
-      return Object.assign(row, row.typedCaption ? {} : { caption });
+      if (again.has(row.name)) row.removed = false;
+      return Object.assign(row, row.typedCaption ? {} : { caption: caption || (row.caption ?? "") });
     });
     Object.assign(pairs, { files, rows, leftOut });
     drawRows();
@@ -37,8 +40,7 @@ export function addFiles(more) {
 }
 
 export function clearPairs() {
-  Object.assign(pairs, { files: [], rows: [], leftOut: [] });
-  drawRows();
+  adding = adding.then(() => (Object.assign(pairs, { files: [], rows: [], leftOut: [] }), drawRows()));
 }
 
 /** All captions are read together, so that one thing gets one name. Words that the visitor typed stay. */
@@ -47,7 +49,7 @@ function readWords() {
     const rows = pairs.rows.filter((row) => !row.removed);
     const words = await call("words", { captions: rows.map(({ caption }) => caption) }, "Reading the captions…");
     for (const [index, row] of rows.entries()) {
-      if (!row.typedWords) row.words = words[index].join(", ");
+      if (!row.typedWords && !row.emptied) row.words = words[index].join(", ");
       if (row.input && row.input.value !== row.words) row.input.value = row.words;
     }
     summarise();
@@ -61,12 +63,12 @@ function drawRow(row) {
   if (row.fault) return make("li", {}, make("span", { class: "fault" }, row.fault), remove);
   const caption = make("textarea", {
     rows: 1, dir: "auto", maxlength: 2000, placeholder: "Caption, such as: Rex on the sofa", "aria-label": `Caption of ${row.name}`,
-    oninput: () => Object.assign(row, { caption: caption.value, typedCaption: true }),
+    oninput: () => Object.assign(row, { caption: caption.value, typedCaption: true, emptied: false }),
     onchange: action(readWords),
   }, row.caption);
   row.input = make("input", {
     value: row.words, dir: "auto", maxlength: 2000, placeholder: "Words to teach", "aria-label": `Words of ${row.name}`,
-    oninput: () => (Object.assign(row, { words: row.input.value, typedWords: true }), summarise()),
+    oninput: () => (Object.assign(row, { words: row.input.value, typedWords: Boolean(row.input.value.trim()), emptied: !row.input.value.trim() }), summarise()),
   });
   const picture = make("figure", {}, make("img", { src: row.thumbnail, alt: "" }), make("figcaption", { title: row.name }, row.name.split("/").at(-1)));
   return make("li", {}, picture, caption, row.input, remove);

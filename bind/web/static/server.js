@@ -40,10 +40,21 @@ async function request(url, options) {
   return response;
 }
 
+/** On a ZeroGPU Space, the Hub's frame hands over what charges the GPU to this visitor's own quota. */
+function quotaHeaders() {
+  if (!window.supports_zerogpu_headers || parent === window) return {};
+  return new Promise((resolve) => {
+    const { port1, port2 } = new MessageChannel();
+    port1.onmessage = ({ data }) => (port1.close(), resolve(data));
+    parent.postMessage("zerogpu-headers", "https://huggingface.co", [port2]);
+    setTimeout(resolve, 2000, {});
+  });
+}
+
 async function exchange(name, fields, progress, signal) {
   signal?.throwIfAborted();
   const url = `${api}/call/page_${name}`;
-  const post = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify({ data: [fields] }) };
+  const post = { method: "POST", headers: { "Content-Type": "application/json", ...(await quotaHeaders()) }, body: JSON.stringify({ data: [fields] }) };
   const { event_id } = await (await request(url, post)).json();
   return new Promise((resolve, reject) => {
     const events = new EventSource(`${url}/${event_id}`);

@@ -59,6 +59,7 @@ function report(text, share) {
 }
 
 async function teach() {
+  if (state.tuning && !state.tuning.saved && !confirm("This replaces the words that you taught before and have not downloaded. Go on?")) return;
   const { signal } = (running = new AbortController());
   let outcome = null;
   let rows;
@@ -72,11 +73,12 @@ async function teach() {
   $("#lesson").style.minHeight = "45vh"; // room for what is to come
   $("#lesson").scrollIntoView({ block: "nearest", behavior: "smooth" });
   try {
-    await settled();
+    const stopped = new Promise((_, reject) => signal.addEventListener("abort", reject));
+    await Promise.race([settled(), stopped]);
     rows = pairs.rows;
     const words = Object.fromEntries(usable().map((row) => [row.index, row.words]));
-    const progress = (text, share, message = {}) => (report(text + timeLeft(message.secondsLeft), share), hear(message));
-    hear(await converse("teach", { files: pairs.files, words }, progress, signal));
+    const progress = (text, share, message = {}) => signal.aborted || (report(text + timeLeft(message.secondsLeft), share), hear(message));
+    hear(await Promise.race([converse("teach", { files: pairs.files, words }, progress, signal), stopped]));
     report(`Done. It learned from ${outcome.photos} photos.`);
   } catch (error) {
     report(outcome ? `Stopped. It keeps what it learned from ${outcome.photos} photos.` : "Stopped before it had learned anything.");
@@ -110,5 +112,7 @@ export function startTeach(root, tryWords) {
     const example = !state.photo && pairs.files.some(({ name }) => name === "toys.zip");
     await tryWords(state.tuning.words, example && (await asset("toys.jpg")));
   });
+  const unsaved = () => (state.tuning ? !state.tuning.saved : pairs.rows.some((row) => row.typedCaption || row.typedWords));
+  addEventListener("beforeunload", (event) => void ((running || unsaved()) && event.preventDefault()));
   onChange(drawButtons);
 }

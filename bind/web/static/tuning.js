@@ -36,6 +36,5 @@ export function startTuning() {
   };
   $("#load-tuning").onclick = () => $("#tuning-file").click();
   onFiles($("#tuning-file"), action(([file]) => loadTuning(file)));
-  addEventListener("beforeunload", (event) => void (state.tuning && !state.tuning.saved && event.preventDefault()));
   onChange(draw);
 }
