@@ -70,13 +70,20 @@ def main() -> None:
     parser.add_argument("--checkpoint")
     parser.add_argument("--out", type=Path, default=Path("runs/accuracy"), help="where the COCO results go")
     parser.add_argument("--plot", type=Path)
+    parser.add_argument("--float32", action="store_true", help="BIND's towers, in place of this machine's choice")
+    parser.add_argument("--fast", action="store_true")
+    parser.add_argument("--alone", action="store_true", help="without OWL-ViT")
     args = parser.parse_args()
 
-    detector, owl = load_detector(args.checkpoint), OwlViT(Hardware.choose())
+    detector = load_detector(args.checkpoint, torch.float32 if args.float32 else None, args.fast)
+    models = {"BIND": functools.partial(evaluate, detector)}
+    if not args.alone:
+        models[PEER] = functools.partial(owl_results, OwlViT(Hardware.choose()))
     scores: dict[str, dict[str, Scores]] = {}
     for folder in sorted(args.data.glob(args.sets), key=lambda path: (path.name in NOT_WILD, path.name)):
         data = read_coco(folder, strict_boxes=False)
-        for model, results in (("BIND", evaluate(detector, data)), (PEER, owl_results(owl, data))):
+        for model, run in models.items():
+            results = run(data)
             write_atomically(args.out / f"{folder.name}.{model[:3].lower()}.json", json.dumps(results).encode())
             own = scores.setdefault(folder.name, {})[model] = score(data, results)
             seen = at_threshold(data, results, own.verdicts, detector.threshold) if model == "BIND" else {}

@@ -1,5 +1,6 @@
 """Keeps both models' image passes on disk, unrounded, so that scoring another checkpoint takes minutes."""
 
+import functools
 import hashlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -26,13 +27,17 @@ def remembered(kind: str, picture: Picture, compute: Callable[[], dict[str, Tens
 
 class RememberingEncoder(PictureEncoder):
     def __call__(self, pictures: Sequence[Picture], grids: Grids) -> Features:
-        [picture], encode = pictures, super().__call__
+        encode = super().__call__
         kind = f"towers-{grids.dino}-{grids.siglip}-{self.hardware.precision}"
-        parts = remembered(kind, picture, lambda: encode(pictures, grids)._asdict())
-        return Features(**{name: part.to(self.hardware.device) for name, part in parts.items()})
+
+        def compute(picture: Picture) -> dict[str, Tensor]:
+            return encode([picture], grids)._asdict()
+
+        each = [remembered(kind, picture, functools.partial(compute, picture)) for picture in pictures]
+        return Features(*(torch.cat([own[name] for own in each]).to(self.hardware.device) for name in Features._fields))
 
 
-def load_detector(checkpoint: str | None, dtype: torch.dtype | None = None) -> Detector:
-    detector = Detector.from_pretrained(checkpoint, dtype=dtype)
+def load_detector(checkpoint: str | None, dtype: torch.dtype | None = None, fast: bool = False) -> Detector:
+    detector = Detector.from_pretrained(checkpoint, dtype=dtype, fast=fast)
     detector.pictures = RememberingEncoder(detector.hardware)
     return detector

@@ -18,7 +18,7 @@ from bind.training.scoring import at_threshold, score
 
 @pytest.fixture
 def run(detector, monkeypatch, capsys):
-    monkeypatch.setattr(Detector, "from_pretrained", lambda source: detector)
+    monkeypatch.setattr(Detector, "from_pretrained", lambda source, fast: detector)
 
     def run(*arguments):
         return main([str(argument) for argument in arguments]), *capsys.readouterr()

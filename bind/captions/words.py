@@ -19,8 +19,8 @@ def words_of(captions: Sequence[Sequence[str]]) -> list[list[str]]:
     texts = [_BREAKS.sub(", ", _DECORATION.sub(" ", "\n".join(own)[:READ])) for own in captions]
     phrases = [[phrase for caption in text.split("\n") for phrase in _phrases(caption)] for text in texts]
     phrases = _compounded(phrases, texts)
-    singular = {plural(word): word for word in _counts(phrases) if " " not in word}
-    singular = {many: one for many, one in singular.items() if many != one and many not in _NO_PLURALS}
+    singular = {plural(word): word for word in _counts(phrases) if " " not in word and plural(word) != word}
+    singular = {many: one for many, one in singular.items() if many not in _NO_PLURALS}
     phrases = [[re.sub(r"\S+$", lambda last: singular.get(last[0], last[0]), each) for each in own] for own in phrases]
     counts, labels = _counts(phrases), {normal_form(label) for text in texts for label in split_phrases(text)}
 
