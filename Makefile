@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint
+.PHONY: run test lint package
 
 run: .venv/requirements.txt
 	$(BIN)/python app.py
@@ -13,6 +13,9 @@ lint: .venv/requirements-dev.txt
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+package: .venv/requirements-dev.txt
+	$(BIN)/python -m scripts.check_package
 
 # A copy of each requirements file records that it is installed.
 .venv/requirements.txt: requirements.txt

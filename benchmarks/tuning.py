@@ -88,7 +88,8 @@ def forgetting(detector: Detector, tunings: dict[str, Detector], data: CocoSet) 
         for name in filter(words.get, words):
             boxed.update((name, word) for word in set(tunings[name].detect(scene, words[name]).data["class_name"]))
     for name, own in results.items():
-        print("eval-coco", name, score(data, own).figures)
+        scores = score(data, own)
+        print("eval-coco", name, scores.figures | at_threshold(data, own, scores.verdicts, detector.threshold))
     print(f"{len(tunings) - len(changed)} of {len(tunings)} tunings change no COCO class.")
     for name, own_words in words.items():
         print(name, "% of photos boxed:", {word: 100 * boxed[name, word] / len(data.images) for word in own_words})

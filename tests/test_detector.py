@@ -104,6 +104,13 @@ def test_not_this_removes_a_box_and_its_look_alikes_only(detector, scenes):
     assert after.confidence[after.class_id == 1][0] == pytest.approx(before.confidence[before.class_id == 1][0])
 
 
+def test_batches_give_each_photo_its_own_scene(detector, scenes, monkeypatch):
+    monkeypatch.setattr(type(detector.hardware), "batch", 2)
+    for name, scene in zip(scenes, detector.encode_many(map(photo, scenes)), strict=True):
+        assert scene.size == scenes[name].size
+        assert (scene.views[0].patches * scenes[name].views[0].patches).sum(-1).mean() > 1.98  # two unit parts
+
+
 def test_a_panorama_is_tiled_without_asking_and_each_thing_boxed_once(detector):
     sheet, boxes = cups((1500, 400), [(20, 60), (330, 100), (700, 30), (1180, 80)], 260)
     passes = []

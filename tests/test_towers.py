@@ -62,6 +62,13 @@ def test_this_machines_number_format_stays_near_float32(detector, picture):
         assert F.cosine_similarity(own.float().cpu(), exact, -1).mean() > 0.97
 
 
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
+def test_the_bfloat16_cpus_layers_and_attention_compute_the_same(picture, features, monkeypatch):
+    monkeypatch.setattr(Hardware, "_bfloat16_cpu", True)  # in float32, which every CPU can run
+    for own, exact in zip(PictureEncoder(EXACT)([picture], GRIDS), features, strict=True):
+        torch.testing.assert_close(own, exact, atol=5e-3, rtol=1e-3)
+
+
 def test_a_batch_gives_what_each_picture_gives_alone(detector, picture):
     pictures = [picture, load_picture(photo("cat"))]
     together = detector.pictures(pictures, GRIDS)
