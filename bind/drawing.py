@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import supervision as sv
 from matplotlib import font_manager
-from PIL import Image
+from PIL import Image, ImageDraw
 
 # All dark enough for white text. The page uses the same ones.
 COLOURS = ("#1d5fd6", "#c2410c", "#15803d", "#9333ea", "#be185d", "#0e7490", "#8a6100", "#4338ca", "#4d7c0f", "#57534e")
@@ -44,9 +44,9 @@ def _font_for(letters: frozenset[str]) -> str:
 
 
 def annotate(image: Image.Image, found: sv.Detections, colours: Sequence[str] = COLOURS) -> Image.Image:
-    """A copy of the upright full-size image with boxes and labels. A box's colour is `colours[class_id]`."""
+    """Draws on the upright image itself, since a copy of a phone's takes 400 MB. Colours go by `class_id`."""
     if not len(found):
-        return image.copy()
+        return image
     assert found.confidence is not None
     groups = share_boxes(found)[::-1]  # the best is drawn last, on top
     names, confidence = found.data["class_name"], found.confidence
@@ -54,9 +54,11 @@ def annotate(image: Image.Image, found: sv.Detections, colours: Sequence[str] = 
     drawn = found[np.array([group[0] for group in groups])]
     assert isinstance(drawn, sv.Detections)
     palette, size = sv.ColorPalette.from_hex(list(colours)), max(11, max(image.size) // 55)
-    canvas = sv.BoxAnnotator(palette, thickness=max(2, size // 7)).annotate(image.copy(), drawn)
+    for xyxy, _, _, class_id, _, _ in drawn:
+        box = np.sort(xyxy.reshape(2, 2), 0).ravel().tolist()
+        ImageDraw.Draw(image).rectangle(box, outline=colours[(class_id or 0) % len(colours)], width=max(2, size // 7))
     placed = sv.Detections(drawn.xyxy.copy(), class_id=drawn.class_id)
     placed.xyxy[:, 1] = placed.xyxy[:, 1].clip(1.3 * size)  # keeps a label at the top edge in the picture
     font = _font_for(frozenset("".join(labels)))
     writer = sv.RichLabelAnnotator(palette, font_path=font, font_size=size, text_padding=size // 5)
-    return writer.annotate(canvas, placed, labels)
+    return writer.annotate(image, placed, labels)

@@ -1,3 +1,5 @@
+import weakref
+
 import pytest
 import torch
 import torch.nn.functional as F
@@ -5,7 +7,7 @@ from known import photo
 from transformers import AutoModel, AutoProcessor, AutoTokenizer, OwlViTForObjectDetection
 
 from bind import owlvit
-from bind.encoders import Grids, PictureEncoder, TextEncoder
+from bind.encoders import Grids, PictureEncoder, TextEncoder, parts_of
 from bind.hub import DINO, SIGLIP
 from bind.model.hardware import Hardware
 from bind.model.linear import Int8Linear
@@ -67,6 +69,18 @@ def test_the_bfloat16_cpus_layers_and_attention_compute_the_same(picture, featur
     monkeypatch.setattr(Hardware, "_bfloat16_cpu", True)  # in float32, which every CPU can run
     for own, exact in zip(PictureEncoder(EXACT)([picture], GRIDS), features, strict=True):
         torch.testing.assert_close(own, exact, atol=5e-3, rtol=1e-3)
+
+
+def test_a_tower_lets_go_of_its_models_file():
+    made = []
+
+    def parts(name, hardware):
+        made.append(weakref.ref(own := parts_of(name, hardware)))
+        return own
+
+    towers = PictureEncoder(EXACT, parts), TextEncoder(EXACT, parts)
+    assert towers
+    assert [reference() for reference in made] == [None] * 3
 
 
 def test_a_batch_gives_what_each_picture_gives_alone(detector, picture):

@@ -133,7 +133,10 @@ class _Photos:
 
     def named(self, name: str, asker: File) -> File | None:
         """A photo that is missing from its own folder is never taken for its namesake in another."""
-        home, (inner, last) = _split(asker.name)[0], _split(name)
+        inner, last = _split(name)
+        if (None, last) not in self.by_name:
+            return None
+        home = _split(asker.name)[0]
         found = self.by_name[_split(posixpath.join(*home, name))[0], last]
         if not found and inner:  # the folders were moved, or a browser left them out
             found = self.by_name[inner[-1], last] or self.by_name[home, last] or self.by_name[(), last]

@@ -102,7 +102,7 @@ def _table(text: str, name: str) -> Iterator[tuple[str, str]]:
                 raise InputError(f"Line {line} of {name} opens a quotation mark that it does not close.")
             cells += [""] * width
             found = _PHOTO_CELL.fullmatch(cells[photo].strip())
-            if _columns(cells) is None:  # the header comes again where two files were joined
+            if found or _columns(cells) is None:  # the header comes again where two files were joined
                 yield from ((found[1] if found else cells[photo], cells[column]) for column in captions)
             line = above + rows.line_num + 1
     except csv.Error as error:

@@ -47,7 +47,10 @@ class Parts:
 
     def norm(self, name: str) -> Linear:
         weight, bias = (self.hardware.place(self.read(f"{name}.{part}")) for part in ("weight", "bias"))
-        return lambda x: F.layer_norm(x, weight.shape, weight, bias, self.epsilon)
+        # Not a closure over `self`, which would keep the model's file in memory.
+        return functools.partial(
+            F.layer_norm, normalized_shape=weight.shape, weight=weight, bias=bias, eps=self.epsilon
+        )
 
 
 def _join(tensors: list[Tensor]) -> Tensor:
