@@ -157,7 +157,7 @@ class Detector:
             offset = self.config.search.example_offsets[same_picture] / (1 + query.typed) if examples else 0
             rejected = cutouts(query.rejected)
             for window, trace in enumerate(traces):
-                confidence = (trace.confidence.logit() + offset).sigmoid()
+                confidence = (trace.confidence.logit() + offset).sigmoid() if offset else trace.confidence
                 if rejected:
                     regions = scene.pooled(window, trace.steps[-1])
                     confidence = confidence * spared(self.network.alignment, regions, examples, rejected)

@@ -59,6 +59,7 @@ class TextEncoder:
         self.tokenizer = SentencePieceProcessor(str(on_disk(SIGLIP, TOKENIZER)))
         self.tower = TextTower(parts(SIGLIP, hardware), reader(SIGLIP)("text_model.embeddings.token_embedding.weight"))
 
+    @torch.inference_mode()
     def __call__(self, phrase: str) -> Tensor:
         """-> its unit embedding (768,). One phrase a pass, so that rounding never depends on the others."""
         tokens = self.tokenizer.encode(phrase, add_eos=True)

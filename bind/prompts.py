@@ -39,6 +39,8 @@ class Phrases:
 def prompt_for(alignment: Alignment, text: Prompts | None, examples: Sequence[Cutout], same_picture: bool) -> Prompts:
     """One prompt from a phrase's own, from examples' pooled patches, or halfway between the two."""
     parts = [] if text is None else [text]
+    if parts and not examples:
+        return parts[0]
     if examples:
         region, backdrop = (torch.stack(part).mean(0, keepdim=True) for part in zip(*examples, strict=True))
         parts.append(alignment.examples(region, torch.tensor([same_picture], device=region.device), backdrop))

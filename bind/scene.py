@@ -74,6 +74,10 @@ class Finding:
 
     @classmethod
     def collect(cls, name: str, scene: Scene, traces: Sequence[Trace]) -> "Finding":
+        if not any(len(trace.kept) for trace in traces):  # as for most words of a long list
+            return cls(
+                name, np.zeros((0, 4), "float32"), np.zeros(0, "float32"), np.zeros((0, 2), "int64"), tuple(traces)
+            )
         pairs = list(zip(traces, scene.windows, strict=True))
         xyxy = torch.cat([tiles.from_tile(trace.steps[-1, trace.kept], window) for trace, window in pairs])
         confidence = torch.cat([trace.confidence[trace.kept] for trace in traces])

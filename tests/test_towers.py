@@ -98,7 +98,7 @@ def test_int8_survives_loud_channels_and_loud_tokens():
     usual = x[0].mean(0), x[0].std(0)
     x[0, 7] *= 500
     exact = F.linear(x, weight, bias)
-    error = (Int8Linear(weight, bias, *usual)(x) - exact).norm(dim=-1)
+    error = (Int8Linear(weight, bias, *usual)(x.clone()) - exact).norm(dim=-1)
     assert (error / F.linear(x - usual[0], weight).norm(dim=-1)).max() < 0.03
 
 

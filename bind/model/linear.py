@@ -40,7 +40,8 @@ class Int8Linear:
         self.zeros = torch.zeros(len(weight), dtype=torch.long)
 
     def __call__(self, x: Tensor) -> Tensor:
-        x = x - self.mean
+        """Overwrites `x`: fresh memory costs as much as the arithmetic around the product."""
+        x = x.sub_(self.mean)
         exact = x[..., self.exact]
         step = _reach(x.mul_(self.gain)) / 127
         product = torch.ops.onednn.qlinear_pointwise(

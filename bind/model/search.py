@@ -83,7 +83,7 @@ def _evidence(view: View, prompts: Prompts, rivals: Prompts, anchors: Anchors, d
     return F.logsigmoid(torch.stack(logits, -1))
 
 
-@torch.no_grad()
+@torch.inference_mode()
 def search(
     network: Network, view: View, prompts: Prompts, rivals: Prompts, settings: SearchSettings
 ) -> Iterator[Trace]:
@@ -106,12 +106,15 @@ def search(
             decoded = network.decode(view, queries, similarity, anchors)
             evidence = _evidence(view, chunk, rivals, anchors, decoded).cpu()
             steps = cxcywh_to_xyxy(decoded.boxes[:, 0]).clamp(0, 1).cpu()
-        score = settings.log_score(evidence)
-        slot, patch = slot.cpu(), patch.cpu()
-        for index, (own_similarity, own_map) in enumerate(zip(similarity[0].cpu(), anchor_map[0].cpu(), strict=True)):
-            own = (slot == index).nonzero()[:, 0]
-            own = own[score[own].argsort(descending=True, stable=True)]
-            kept = distinct(steps[-1, own], settings.overlap)
-            discounted = score[own] - NESTED * _nested(steps[-1, own], kept)
-            confidence = torch.sigmoid(settings.slope * discounted + settings.intercept)
-            yield Trace(own_similarity, own_map, patch[own], steps[:, own], confidence, kept)
+        score, slot = settings.log_score(evidence), slot.cpu()
+        order = score.argsort(descending=True, stable=True)
+        order = order[slot[order].argsort(stable=True)]  # by query, and best first within each
+        counts = slot.bincount(minlength=len(chunk.bias)).tolist()
+        split = patch.cpu()[order].split(counts), steps[:, order].split(counts, 1), score[order].split(counts)
+        for *maps, own_patch, own_steps, own in zip(similarity[0].cpu(), anchor_map[0].cpu(), *split, strict=True):
+            kept = torch.ones(len(own), dtype=torch.bool)
+            if len(own) > 1:
+                kept = distinct(own_steps[-1], settings.overlap)
+                own = own - NESTED * _nested(own_steps[-1], kept)
+            confidence = torch.sigmoid(settings.slope * own + settings.intercept)
+            yield Trace(maps[0], maps[1], own_patch, own_steps, confidence, kept)

@@ -20,6 +20,7 @@ LOOK, MEANING = 384, 768  # the widths of DINOv2 and of SigLIP 2
 DINO_PATCH, SIGLIP_PATCH = 14, 16  # pixels
 TEXT_TOKENS = 64  # SigLIP 2 pads every phrase to this length and reads the last position
 LAYERS, HEAD_WIDTH = 12, 64
+GELU = torch.ops.aten.gelu_  # in place
 
 
 class Features(NamedTuple):
@@ -69,7 +70,7 @@ class FeedForward(NamedTuple):
     @classmethod
     def of_siglip(cls, parts: Parts, norm: str, mlp: str) -> "FeedForward":
         # SigLIP's tanh form takes a CPU three times as long, and differs by less than int8 or bfloat16 round away.
-        gelu = functools.partial(F.gelu, approximate="tanh") if parts.hardware.precision == torch.float32 else F.gelu
+        gelu = functools.partial(GELU, approximate="tanh") if parts.hardware.precision == torch.float32 else GELU
         return cls(parts.norm(norm), parts.linear(f"{mlp}.fc1"), parts.linear(f"{mlp}.fc2"), gelu)
 
 
@@ -90,7 +91,7 @@ class Layer(NamedTuple):
         qkv = parts.linear(*(f"{at}.attention.attention.{name}" for name in ("query", "key", "value")))
         out = parts.linear(f"{at}.attention.output.dense", gain=f"{at}.layer_scale1.lambda1")
         narrow = parts.linear(f"{at}.mlp.fc2", gain=f"{at}.layer_scale2.lambda1")
-        feed_forward = FeedForward(parts.norm(f"{at}.norm2"), parts.linear(f"{at}.mlp.fc1"), narrow, F.gelu)
+        feed_forward = FeedForward(parts.norm(f"{at}.norm2"), parts.linear(f"{at}.mlp.fc1"), narrow, GELU)
         return cls(parts.norm(f"{at}.norm1"), qkv, out, feed_forward, parts.hardware)
 
     @classmethod
