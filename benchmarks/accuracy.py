@@ -26,6 +26,7 @@ from bind.training.scoring import Result, Scores, as_results, at_threshold, judg
 
 PEER = "OWL-ViT B/32"
 NOT_WILD = ("eval-coco", "eval-lvis")
+FORMATS = {"float32": torch.float32, "bfloat16": torch.bfloat16, "int8": torch.int8}
 
 
 def owl_results(owl: OwlViT, data: CocoSet) -> list[Result]:
@@ -70,12 +71,12 @@ def main() -> None:
     parser.add_argument("--checkpoint")
     parser.add_argument("--out", type=Path, default=Path("runs/accuracy"), help="where the COCO results go")
     parser.add_argument("--plot", type=Path)
-    parser.add_argument("--float32", action="store_true", help="BIND's towers, in place of this machine's choice")
+    parser.add_argument("--format", choices=FORMATS, help="of BIND's towers, in place of this machine's choice")
     parser.add_argument("--fast", action="store_true")
     parser.add_argument("--alone", action="store_true", help="without OWL-ViT")
     args = parser.parse_args()
 
-    detector = load_detector(args.checkpoint, torch.float32 if args.float32 else None, args.fast)
+    detector = load_detector(args.checkpoint, FORMATS.get(args.format), args.fast)
     models = {"BIND": functools.partial(evaluate, detector)}
     if not args.alone:
         models[PEER] = functools.partial(owl_results, OwlViT(Hardware.choose()))
