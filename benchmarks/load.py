@@ -64,6 +64,15 @@ class Load:
             self.lessons.append(self.server.call("teach", self.lesson())["outcome"])
             self.teaching.clear()
 
+    def stop(self, after: int) -> float:
+        """Stops a lesson as the page does, after so many of its messages -> seconds until the server is idle."""
+        process = psutil.Process(self.server.process.pid)
+        list(itertools.islice(self.server.messages("teach", self.lesson()), after))
+        start = time.monotonic()
+        while process.cpu_percent(0.2) > 20:
+            pass
+        return time.monotonic() - start
+
     def watch(self) -> None:
         process, start = psutil.Process(self.server.process.pid), time.monotonic()
         while time.monotonic() < self.end:
@@ -102,6 +111,7 @@ def main() -> None:
         answers = sorted(load.answers, key=lambda answer: answer[0])
         same = sum(server.call("search", alone.ask(photo, text)) == answer for photo, text, answer in answers)
         lesson = server.call("teach", alone.lesson())["outcome"]
+        print("Seconds from Stop to an idle server:", [round(alone.stop(after), 1) for after in (3, 6, 10, 15, 20)])
     print(f"None failed, and {load.left} left mid-request. Equal to the answer when alone: {same} of {len(answers)}")
     print(f"searches, and {load.lessons.count(lesson)} of {len(load.lessons)} lessons.")
 
