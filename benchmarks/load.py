@@ -104,7 +104,7 @@ def main() -> None:
     for (kind, during), waits in sorted(load.waits.items()):
         middle, slow = np.percentile(waits, [50, 90])
         print(
-            f"{kind}, {'during' if during else 'without'} teaching: {len(waits)}, {middle:.2f} s, 90% in {slow:.2f} s"
+            f"{kind}, {'during' if during else 'without'} teaching: {len(waits)}, {middle:.3f} s, 90% in {slow:.3f} s"
         )
     with Server() as server:  # a fresh one, so that no answer comes from a cache that the crowd filled
         alone = Load(server, 0)

@@ -1,6 +1,8 @@
 """Puts the page, its endpoints and the public `detect` endpoint into one Gradio app, and serves it."""
 
+import ctypes
 import os
+import platform
 import signal
 import tempfile
 import threading
@@ -22,11 +24,13 @@ from bind.web.downloads import Downloads
 from bind.web.engine import Engine
 from bind.web.find import Find, few_phrases
 from bind.web.gate import Gate
+from bind.web.priority import Priority
 from bind.web.teach import Teach
 from bind.web.uploads import MAX_FILE_MEGABYTES, Upload, Uploads
 
 STATIC = Path(__file__).parent / "static"
 QUEUE_LENGTH = 100
+M_ARENA_MAX = -8  # from glibc's malloc.h
 DETECT_ARGUMENTS = pydantic.TypeAdapter(tuple[gr.FileData, str, float | None, bool, gr.FileData | None])
 START = """
 const root = window.gradio_config.root.replace(/\\/$/, "");
@@ -46,8 +50,10 @@ def _upload(file: gr.FileData) -> Upload:
 
 
 def build(engine: Engine, uploads: Uploads) -> gr.Blocks:
-    finder, teach = Find(engine, uploads), Teach(engine, uploads)
+    priority = Priority()
+    finder, teach = Find(engine, uploads), Teach(engine, uploads, priority)
 
+    @priority.urgent()
     def detect(
         photo: gr.FileData,
         find: str,
@@ -79,7 +85,7 @@ def build(engine: Engine, uploads: Uploads) -> gr.Blocks:
         ("files", 2): [finder.preview, Downloads(uploads).download],
         ("pairs", 2): [teach.pair, teach.words],
         ("teaching", 2): [teach.teach],
-        ("model", 2): [finder.encode, finder.search, finder.suggest, finder.spot],
+        ("model", 2): [priority.urgent()(work) for work in (finder.encode, finder.search, finder.suggest, finder.spot)],
     }
     with App(title="BIND: find anything in a photo", analytics_enabled=False, fill_width=True) as app:
         gr.HTML('<div class="bind"></div>', js_on_load=START, apply_default_css=False)
@@ -129,6 +135,8 @@ def launch(engine: Engine, folder: Path, **options: Any) -> gr.Blocks:
 
 
 def serve(checkpoint: str | None, fast: bool = False) -> None:
+    if platform.libc_ver()[0] == "glibc":  # with a heap for each thread, it would keep what every call has freed
+        ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
     engine, on_space = Engine(), "SPACE_ID" in os.environ
     if zero_gpu := os.environ.get("SPACES_ZERO_GPU", "").lower() in ("1", "t", "true"):
         from bind.detector import Detector

@@ -2,9 +2,6 @@
 
 import base64
 import contextlib
-import os
-import sys
-import threading
 import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated, Any
@@ -20,6 +17,7 @@ from bind.tuning.syllabus import MAX_PHOTOS, Photo, Syllabus
 from bind.web.calls import Progress
 from bind.web.engine import Engine
 from bind.web.find import MAX_LESSON_FILES, data_url
+from bind.web.priority import Priority
 from bind.web.uploads import Upload, Uploads
 
 if TYPE_CHECKING:
@@ -52,8 +50,8 @@ class Load(pydantic.BaseModel):
 
 
 class Teach:
-    def __init__(self, engine: Engine, uploads: Uploads) -> None:
-        self.engine, self.uploads = engine, uploads
+    def __init__(self, engine: Engine, uploads: Uploads, priority: Priority) -> None:
+        self.engine, self.uploads, self.priority = engine, uploads, priority
 
     def pair(self, request: Pair, progress: Progress) -> dict[str, Any]:
         with self._pairing(request) as pairing:
@@ -81,7 +79,6 @@ class Teach:
         detector = self.engine.detector(progress)
         from bind.tuning import lesson
 
-        _step_back()
         with self._pairing(request) as pairing:
             files = dict(enumerate(pairing.captions))
             photos = [
@@ -91,7 +88,7 @@ class Teach:
             ]
             places = {(file.name, file.path): index for index, file in files.items() if index in request.words}
             sent, last, doing = None, 0.0, ""
-            for update in lesson.Lesson(detector, Syllabus.of(photos)):
+            for update in self.priority.patiently(lesson.Lesson(detector, Syllabus.of(photos))):
                 if update.outcome is not sent or update.doing != doing or time.monotonic() > last + 0.2:
                     more: dict[str, Any] = {"secondsLeft": update.seconds_left, "losses": update.losses}
                     if update.outcome and update.outcome is not sent:
@@ -112,12 +109,6 @@ class Teach:
         files = [File(upload.name, self.uploads.find(upload)) for upload in request.files]
         with self.uploads.scratch() as scratch:
             yield pair(unpacked(files, scratch))
-
-
-def _step_back() -> None:
-    """Lets other visitors' searches have the CPU first. Only Linux gives one thread a priority of its own."""
-    if sys.platform == "linux":
-        os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), min(19, os.getpriority(os.PRIO_PROCESS, 0) + 10))
 
 
 def _describe(outcome: "Outcome", places: dict[Any, int]) -> dict[str, Any]:
