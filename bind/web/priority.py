@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
 Step = TypeVar("Step")
+LOWEST = 19  # of the priorities that Linux has
 PATIENCE = 0.2  # seconds that a lesson waits before each step, so that it goes on however busy the server is
 
 
@@ -29,7 +30,7 @@ class Priority:
     def patiently(self, steps: Iterable[Step]) -> Iterator[Step]:
         """Lowers this thread's priority for good. It pauses between steps too, since the GIL knows no priorities."""
         if sys.platform == "linux":  # only there has a thread a priority of its own
-            os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), min(19, os.getpriority(os.PRIO_PROCESS, 0) + 10))
+            os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), LOWEST)
         for step in steps:
             yield step
             with self._changed:
