@@ -106,3 +106,15 @@ def test_a_damaged_tuning_is_refused_by_name(visitor, tmp_path):
     visitor("#tuning-file").set_input_files(tmp_path / "rex.safetensors")
     expect(visitor("#error")).to_have_text("rex.safetensors is damaged, or is not a BIND tuning file.")
     expect(visitor("#tuning")).to_be_hidden()
+
+
+def test_a_click_as_soon_as_the_page_shows_is_not_lost(visitor):
+    visitor.page.add_init_script(
+        """const fetchNow = window.fetch;
+        window.fetch = async (url, ...rest) => {
+          if (String(url).endsWith("page_about")) await new Promise((done) => setTimeout(done, 1500));
+          return fetchNow(url, ...rest);
+        };"""
+    )
+    visitor.page.reload()
+    expect(open_teach(visitor).button("Load an example set")).to_be_visible()

@@ -99,10 +99,11 @@ function startAsking() {
 
 export async function start(element, root) {
   const [html, css] = await Promise.all(["html", "css"].map(async (kind) => (await fetch(`${root}/bind/static/page.${kind}`)).text()));
+  element.style.visibility = "hidden"; // until its controls work, so that no click is lost
   attach(element.attachShadow({ mode: "open" })).innerHTML = `<style>${css}</style>${html}`;
   connect(root);
   try {
-    const { examples, limits } = await call("about", {}, "Starting up…");
+    const { examples, limits } = await call("about", {}, "Starting up…").finally(() => (element.style.visibility = ""));
     state.limits = limits;
     $("#privacy").textContent = `No other visitor can see your photos. The server deletes them ${limits.minutes} minutes after you last used them.`;
     startAsking();
