@@ -56,9 +56,8 @@ def annotate(image: Image.Image, found: sv.Detections, colours: Sequence[str] = 
     palette, size = sv.ColorPalette.from_hex(list(colours)), max(11, max(image.size) // 55)
     for xyxy, _, _, class_id, _, _ in drawn:
         box = np.sort(xyxy.reshape(2, 2), 0).ravel().tolist()
-        ImageDraw.Draw(image).rectangle(
-            box, outline=colours[int(class_id or 0) % len(colours)], width=max(2, size // 7)
-        )
+        colour = palette.by_idx(int(class_id or 0))
+        ImageDraw.Draw(image).rectangle(box, outline=colour.as_rgb(), width=max(2, size // 7))
     placed = sv.Detections(drawn.xyxy.copy(), class_id=drawn.class_id)
     placed.xyxy[:, 1] = placed.xyxy[:, 1].clip(1.3 * size)  # keeps a label at the top edge in the picture
     font = _font_for(frozenset("".join(labels)))
