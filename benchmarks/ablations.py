@@ -21,12 +21,12 @@ from bind.model.layers import zeroed
 from bind.model.network import Network
 from bind.model.search import SearchSettings
 from bind.training.align import AlignmentStage
+from bind.training.collection import collect
 from bind.training.config import TrainingConfig
 from bind.training.corpus import Corpus, prepare
 from bind.training.detect import DetectorStage
 from bind.training.examples import fit_examples
 from bind.training.loop import run_stage
-from bind.training.photos import collect
 from bind.training.validation import Validation
 
 VARIANTS = ("baseline", "no-alignment", "fixed-slots", "blind-first-boxes", "no-noised-anchors", "teacher")

@@ -49,9 +49,25 @@ def test_each_query_has_its_own_cap_and_only_real_peaks_are_anchors(network, fea
     capped = list(search(network, view, prompts, rivals, SearchSettings(anchor_cap=4)))
     assert [len(trace.patch) for trace in capped] == [4, 4, 0]
     trace = next(search(network, view, prompts, rivals, SearchSettings()))
-    peaks = trace.anchor_map == torch.nn.functional.max_pool2d(trace.anchor_map[None], 3, 1, 1)[0]
+    peaks = network.apn.peaks(trace.anchor_map).isfinite()
     assert sorted(trace.patch.tolist()) == peaks.flatten().nonzero()[:, 0].tolist()
     assert trace.steps.shape == (3, len(trace.patch), 4)
+
+
+@pytest.mark.parametrize(
+    ("level", "second", "count"), [(-2, (3, 4), 2), (-2, (2, 4), 1), (1, (2, 4), 2), (1, (3, 3), 2)]
+)
+def test_a_neighbour_is_a_peak_too_if_it_is_diagonal_or_strong(network, level, second, count):
+    logits = torch.full((6, 6), -9.0)
+    logits[2, 3], logits[second] = level, level - 0.1
+    assert (network.apn.peaks(logits) > -9).sum() == count
+
+
+def test_the_middle_of_a_strong_hill_is_a_peak_but_not_its_corners(network):
+    steps = (torch.arange(5.0) - 2).square()
+    peaks = network.apn.peaks(3 - 0.1 * (steps[:, None] + steps)).isfinite()
+    assert peaks[2, 2]
+    assert not peaks[1::2, 1::2].any()
 
 
 def test_the_positional_filter_is_nonzero_around_a_peak_only():

@@ -13,11 +13,11 @@ from bind.training import loop
 from bind.training.align import labelled_pairs
 from bind.training.cache import FeatureCache, feature_bytes
 from bind.training.captions import read_captions
+from bind.training.collection import collect
 from bind.training.config import TrainingConfig
 from bind.training.corpus import prepare, within_budget
 from bind.training.detect import DetectorStage
 from bind.training.labels import Words, true_labels
-from bind.training.photos import collect
 from bind.training.run import Network, train
 
 GRIDS = Grids(16, 10)
@@ -98,6 +98,24 @@ def test_a_resumed_run_equals_an_unbroken_one(configure, monkeypatch):
         train(configure(seed=1))
 
 
+def test_a_run_goes_on_from_a_checkpoint_and_keeps_its_words(configure, tmp_path):
+    (tmp_path / "words.txt").write_text("giraffe\n")
+    first = train(configure(output="first", words=tmp_path / "words.txt"))
+    start = str(tmp_path / "first/checkpoint")
+    idle = train(configure(steps=0, output="idle", start=start))
+    torch.testing.assert_close(
+        dict(idle.network.named_parameters()), dict(first.network.named_parameters()), atol=2e-3, rtol=0
+    )
+    second = train(configure(output="second", start=start, boxed={"mirrored": True, "collages": 2}, coloured=["cup"]))
+    assert "giraffe" in second.vocabulary.words
+    assert not torch.allclose(second.network.neck.project.weight, first.network.neck.project.weight, atol=2e-4)
+    assert json.loads((tmp_path / "second/log.jsonl").read_text().splitlines()[0])["colours"] > 0
+    with pytest.raises(InputError, match="set width = 64 and layers = 2"):
+        train(configure(output="wider", start=start, width=128))
+    with pytest.raises(InputError, match="`coloured` has words .*: teapot"):
+        train(configure(output="unknown", coloured=["teapot"]))
+
+
 def test_the_second_stage_leaves_the_alignment_alone(configure):
     config, network, hardware = configure(), Network(64, 2), Hardware.choose("cpu")
     corpus = prepare(collect(config), config, network.alignment, hardware)
@@ -111,7 +129,9 @@ def test_the_teacher_adds_words_but_never_overrules_people(configure, tmp_path):
     (tmp_path / "words.txt").write_text("saucer\nwoman\ncat\ngiraffe\ncup\n")
     config = configure(boxed={"taught": 3}, words=tmp_path / "words.txt")
     corpus = prepare(collect(config), config, Network(64, 2).alignment, Hardware.choose("cpu"))
-    coffee = next(own for p, own in zip(corpus.photos, corpus.labels, strict=True) if p.path.name == "coffee.jpg")
+    coffee = next(
+        own for p, own in zip(corpus.photos, corpus.labels, strict=True) if p.pieces[0].path.name == "coffee.jpg"
+    )
     index = corpus.words.index
     assert coffee.weight[coffee.word == index["cup"]].tolist() == [1]
     saucer = coffee.xyxy[(coffee.word == index["saucer"]) & (coffee.weight > 0)]
@@ -177,7 +197,7 @@ def test_a_bad_caption_table_names_the_cause(tmp_path, table, message):
 
 
 def test_a_photo_in_two_sources_is_one_photo(configure):
-    photos = {p.path.name: p for p in collect(configure()).training}
+    photos = {p.pieces[0].path.name: p for p in collect(configure()).training}
     assert len(photos) == 4
     assert (len(photos["coffee.jpg"].boxes), photos["coffee.jpg"].captions) == (2, [["red cup", "spoon"]])
 
@@ -186,6 +206,13 @@ def test_validation_photos_reach_training_through_no_source(configure):
     collection = collect(configure(boxed={"validation": 2}))
     assert len(collection.training) == 2
     assert not {p.key for p in collection.training} & {p.key for p in collection.validation}
+
+
+def test_validation_photos_are_in_no_view(configure):
+    collection = collect(configure(boxed={"validation": 2, "mirrored": True, "collages": 3}))
+    assert sorted(len(p.pieces) for p in collection.training) == [1, 1, 4, 4, 4]
+    shown = {piece.path.name for p in collection.training for piece in p.pieces}
+    assert not shown & {p.pieces[0].path.name for p in collection.validation}
 
 
 def test_a_withheld_class_is_neither_a_positive_nor_a_negative(configure, coco_folder):
@@ -205,7 +232,7 @@ def test_the_budget_keeps_boxed_photos_first_and_is_kept_on_disk(configure, tmp_
 def test_a_whole_is_a_negative_for_its_part_but_a_region_on_the_part_is_not(configure):
     collection = collect(configure())
     words = Words.gather(collection, None)
-    labels = true_labels(next(p for p in collection.training if p.path.name == "cat.jpg"), words)
+    labels = true_labels(next(p for p in collection.training if p.pieces[0].path.name == "cat.jpg"), words)
     regions = torch.stack([labels.xyxy[0], torch.tensor([0.0, 0, 1, 1]), torch.tensor([0.35, 0.35, 0.4, 0.4])])
     positive, negative = labelled_pairs(regions, labels, len(words.all))
     assert positive[:, words.index["eye"]].tolist() == [1, 0, 0]

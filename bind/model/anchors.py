@@ -10,6 +10,7 @@ from bind.model.boxes import patch_centres
 from bind.model.layers import mlp, read_maps, zeroed
 
 CHANNELS = 16
+STRONG = -1.4  # a logit
 RAYS, RADII = 8, (1, 2, 3, 5, 8, 12, 18)  # where a first box reads its maps; radii in patches
 
 
@@ -46,8 +47,15 @@ class AnchorProposalNetwork(nn.Module):
         return similarity - 1 + 2 * shift.float()
 
     def peaks(self, logits: Tensor) -> Tensor:
-        """The MaxPool of Eq. 6: the logits where they are local maxima, and -inf elsewhere."""
-        return logits.masked_fill(logits < F.max_pool2d(logits, 3, 1, 1), -torch.inf)
+        """The MaxPool of Eq. 6: the logits where they are local maxima, and -inf elsewhere.
+
+        Things in a crowd lie a patch or two apart, so a diagonal neighbour hides no peak, and a strong patch needs to
+        be the best only along its row or its column.
+        """
+        around = F.pad(logits, (1, 1, 1, 1), value=-torch.inf)
+        in_row = logits >= torch.maximum(around[..., 1:-1, :-2], around[..., 1:-1, 2:])
+        in_column = logits >= torch.maximum(around[..., :-2, 1:-1], around[..., 2:, 1:-1])
+        return logits.where(torch.where(logits > STRONG, in_row | in_column, in_row & in_column), -torch.inf)
 
     def embed(self, patch: Tensor, logit: Tensor, maps: Tensor) -> Tensor:
         """Eq. 7, each anchor's positional embedding scaled by its score, plus how its maps fall off around it."""

@@ -54,6 +54,9 @@ class AlignmentStage(nn.Module):
             corpus.is_class, CLASS_WEIGHT, 1
         )
         self.as_negative = seen * self.as_positive / typical
+        if corpus.coloured:  # black, white and brown things are most of them
+            shown = torch.cat([own.colours > 0 for own in corpus.labels if own.colours is not None]).sum(0).float()
+            self.colour_weight = (shown.mean() / shown.clamp_min(1)).sqrt().clamp_max(3)
 
     def trained(self) -> nn.Module:
         return self.alignment
@@ -82,7 +85,24 @@ class AlignmentStage(nn.Module):
             positive > 0, positive * self.as_positive / crowding, negative * NEGATIVE * self.as_negative
         )
         loss = (focal_loss(logits, (positive > 0).float().to(device)) * weight.to(device)).sum() / (16 * len(batch))
-        return {"words": loss, "restraint": self.schedule.restraint * shift.square().sum(-1).mean()}
+        losses = {"words": loss, "restraint": self.schedule.restraint * shift.square().sum(-1).mean()}
+        if self.corpus.coloured:
+            each = [self._colour_loss(*own) for own in zip(labels, chosen, regions, strict=True)]
+            losses["colours"] = self.schedule.colours * torch.stack(each).mean() / 16
+        return losses
+
+    def _colour_loss(self, labels: Labels, rows: Tensor, regions: Tensor) -> Tensor:
+        """The first regions are the labels' `rows`. A box's wrong colours together count twice its right one."""
+        assert labels.colours is not None
+        known = labels.colours[rows].any(1).nonzero()[:, 0]
+        if not len(known):
+            return regions.new_zeros(())
+        verdicts = labels.colours[rows[known]].to(regions.device)
+        text = torch.stack([self.corpus.coloured[word] for word in labels.word[rows[known]].tolist()])
+        logits = self.alignment.words(text).similarity(regions[known, None])[..., 0]
+        right, wrong = (verdicts > 0).float(), (verdicts < 0).float()
+        weight = right + 2 * wrong / wrong.sum(1, keepdim=True).clamp_min(1)
+        return (focal_loss(logits, right) * weight * (right * self.colour_weight.to(right.device)).amax(1, True)).sum()
 
     def _match_caption(self, labels: Labels, pairs: Pairs, logits: Tensor, said_in_batch: Tensor) -> None:
         """Adds a caption's unboxed words, each paired with a proposal, for which other captions' words are wrong."""

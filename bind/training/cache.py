@@ -14,7 +14,6 @@ from bind.encoders import Grids, PictureEncoder
 from bind.files import write_atomically
 from bind.model.hardware import Hardware
 from bind.model.towers import LOOK, MEANING, TAPS, Features
-from bind.pictures import WORKING_SIDE, load_picture
 from bind.training.photos import Photo
 
 
@@ -41,7 +40,7 @@ class FeatureCache:
             for grids, group in groupby(missing, key=lambda photo: photo.grids):
                 alike = list(group)
                 for batch in (alike[start : start + size] for start in range(0, len(alike), size)):
-                    features = encoder([load_picture(photo.path, keep=WORKING_SIDE) for photo in batch], grids)
+                    features = encoder([photo.picture() for photo in batch], grids)
                     for index, photo in enumerate(batch):
                         self._store(photo, Features(*(part[index] for part in features)))
                     progress.update(len(batch))

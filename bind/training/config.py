@@ -20,9 +20,12 @@ class Source(Section):
 
     folder: Path
     grids: Grids = Grids(36, 20)
-    photos: PositiveInt | None = None  # use only so many, those with the rarest classes first
+    photos: NonNegativeInt | None = None  # use only so many, those with the rarest classes first
     validation: NonNegativeInt = 0  # how many of them are kept out of training
     taught: NonNegativeInt = 0  # how many of them the teacher labels
+    mirrored: bool = False  # they are shown mirrored
+    collages: NonNegativeInt = 0  # of four photos each, first of those that `photos` leaves out
+    collages_taught: bool = False
     nameless: bool = False  # the boxes are right, but their class name says nothing
     weight: PositiveFloat = 1.0  # how often a photo is drawn, against the other sources'
 
@@ -37,6 +40,7 @@ class Schedule(Section):
 class AlignmentSchedule(Schedule):
     restraint: NonNegativeFloat = 1.0  # the penalty that holds the adapter near zero
     captions: NonNegativeFloat = 0.3  # the weight of a pair matched from a caption, against a labelled box
+    colours: NonNegativeFloat = 1.0  # the same for a box's colour
 
 
 class DetectorSchedule(Schedule):
@@ -49,7 +53,9 @@ class TrainingConfig(Section):
     sources: list[Source] = Field(min_length=1)
     alignment: AlignmentSchedule
     detector: DetectorSchedule
+    start: str | None = None  # a checkpoint to go on from: a folder or a Hub id
     words: Path | None = None  # one word a line: the teacher's vocabulary, and the checkpoint's
+    coloured: list[str] = []  # words whose boxes also teach colours
     withheld_splits: list[str] = []  # classes whose `split` is one of these give no box and no negative
     cache: Path = Path("cache")
     cache_gigabytes: PositiveFloat = 35

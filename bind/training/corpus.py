@@ -3,13 +3,14 @@
 import functools
 import logging
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
+from tqdm import tqdm
 
 from bind.captions.phrases import plural
 from bind.encoders import Grids, TextEncoder
@@ -17,9 +18,11 @@ from bind.errors import InputError
 from bind.model.alignment import Alignment
 from bind.model.hardware import Hardware
 from bind.training.cache import FeatureCache, embed_once, feature_bytes
+from bind.training.collection import Collection
+from bind.training.colours import COLOURS, coloured
 from bind.training.config import TrainingConfig
 from bind.training.labels import Labels, Words, true_labels
-from bind.training.photos import Collection, Photo, check_readable
+from bind.training.photos import Photo, check_readable
 from bind.training.teacher import SIGHTING_BYTES, Teacher
 
 PLURAL_FROM, PLURAL_SHARE = 20, 0.15  # a word in so many photos is shown as its plural so often
@@ -34,6 +37,7 @@ class Corpus:
     text: Tensor  # (2, V, 768): each word's embedding, and its plural's
     frequency: Tensor  # (V,) photos in which the word has a box
     features: FeatureCache
+    coloured: dict[int, Tensor]  # by a word's index: its embedding with each colour before it (colours, 768)
 
     @property
     def is_class(self) -> Tensor:
@@ -79,22 +83,34 @@ def within_budget(collection: Collection, gigabytes: float) -> list[Photo]:
     return kept
 
 
-def prepare(collection: Collection, config: TrainingConfig, alignment: Alignment, hardware: Hardware) -> Corpus:
-    """Fills the cache, centres the untrained `alignment` on the data, and labels the photos."""
+def prepare(
+    collection: Collection,
+    config: TrainingConfig,
+    alignment: Alignment,
+    hardware: Hardware,
+    inherited: Sequence[str] = (),
+) -> Corpus:
+    """Fills the cache, centres `alignment` on the data unless it is trained already, and labels the photos."""
     photos, features = within_budget(collection, config.cache_gigabytes), FeatureCache(config.cache, hardware)
-    words = Words.gather(collection, config.words)
+    words = Words.gather(collection, config.words, inherited)
+    if unknown := [word for word in config.coloured if word not in words.index]:
+        raise InputError(f"`coloured` has words that are neither classes nor in `words`: {', '.join(unknown)}.")
     check_readable([photo for photo in photos + collection.validation if not features.path(photo).exists()])
     features.fill(photos + collection.validation)
 
     encoder = functools.cache(lambda: TextEncoder(hardware))
-    text = embed_once(config.cache / "words.safetensors", words.all, encoder).to(hardware.device)
-    sample = photos[:: max(1, len(photos) // 100)]
-    means = [F.normalize(features.read([photo]).siglip.float(), dim=-1).mean((0, 1, 2)) for photo in sample]
-    alignment.patch_mean.copy_(torch.stack(means).mean(0))
-    # With few words their mean would be most of each; the empty phrase then stands in for what all text shares.
-    blank = embed_once(config.cache / "words.safetensors", [""], encoder).to(hardware.device)
-    listed = text[: words.listed]
-    alignment.word_mean.copy_(torch.cat([listed, blank.expand(max(0, 20 - len(listed)), -1)]).mean(0))
+
+    def embed(phrases: list[str]) -> Tensor:
+        return embed_once(config.cache / "words.safetensors", phrases, encoder).to(hardware.device)
+
+    text = embed(words.all)
+    if not config.start:
+        sample = photos[:: max(1, len(photos) // 100)]
+        means = [F.normalize(features.read([photo]).siglip.float(), dim=-1).mean((0, 1, 2)) for photo in sample]
+        alignment.patch_mean.copy_(torch.stack(means).mean(0))
+        # With few words their mean would be most of each; the empty phrase then stands in for what all text shares.
+        listed = text[: words.listed]
+        alignment.word_mean.copy_(torch.cat([listed, embed([""]).expand(max(0, 20 - len(listed)), -1)]).mean(0))
 
     labels = [true_labels(photo, words) for photo in photos]
     if taught := [index for index, photo in enumerate(photos) if photo.taught]:
@@ -108,5 +124,8 @@ def prepare(collection: Collection, config: TrainingConfig, alignment: Alignment
     boxed = torch.cat([own.word[(own.weight > 0) & (own.word >= 0)].unique() for own in labels])
     frequency = boxed.bincount(minlength=len(words.all)).float()
     spelled = [plural(word) if n >= PLURAL_FROM else word for word, n in zip(words.all, frequency, strict=True)]
-    plurals = embed_once(config.cache / "words.safetensors", spelled, encoder).to(hardware.device)
-    return Corpus(photos, labels, words, torch.stack([text, plurals]), frequency, features)
+    nouns = {words.index[word]: embed([f"{colour} {word}" for colour in COLOURS]) for word in config.coloured}
+    if nouns:
+        pairs = zip(tqdm(photos, "Reading colours"), labels, strict=True)
+        labels = [coloured(own, photo.picture(), torch.tensor(list(nouns))) for photo, own in pairs]
+    return Corpus(photos, labels, words, torch.stack([text, embed(spelled)]), frequency, features, nouns)

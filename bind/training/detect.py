@@ -8,14 +8,17 @@ from bind.model.alignment import Prompts
 from bind.model.boxes import cxcywh_to_xyxy, generalized_iou, inside, iou, patch_centres
 from bind.model.decoder import Decoded
 from bind.model.network import Anchors, Network, View
+from bind.model.towers import Features
 from bind.training.config import DetectorSchedule
 from bind.training.corpus import Corpus
 from bind.training.examples import ExampleBank
 from bind.training.matching import focal_loss, match
 from bind.training.targets import SLOTS, Questions, Targets
 
-ANCHORS = 72  # the best peaks of a photo, over all its queries
+ANCHORS = 88  # the best peaks of a photo, over all its queries
+JITTER = 0.5  # on their logits, so that weak peaks are taught too
 REPEATS = 2  # anchors that may match one box: more positives from little data
+DUPLICATE = 0.6  # IoU above which a further anchor is not wrong: suppression removes it
 QUERY_DROPOUT = 0.4  # so that the decoder learns to follow the similarity map, which serves any word
 CHANNEL_DROPOUT = 0.1
 
@@ -37,7 +40,9 @@ class DetectorStage(nn.Module):
         features = self.corpus.features.read([self.corpus.photos[index] for index in batch])
         dino, grid, device = features.dino, features.dino.shape[1], features.dino.device
         with torch.no_grad():
-            patches, text = network.alignment(features)[0].to(dino.dtype), self.corpus.spellings()
+            parts = zip(*(part.split(self.corpus.features.hardware.batch) for part in features), strict=True)
+            patches = torch.cat([network.alignment(Features(*own))[0].to(dino.dtype) for own in parts])
+            text = self.corpus.spellings()
             asked = [self.questions(self.corpus.labels[i], own, text) for i, own in zip(batch, patches, strict=True)]
             prompts = Prompts(*map(torch.stack, zip(*(own[0] for own in asked), strict=True)))
             targets = Targets.stack([own[1] for own in asked], device)
@@ -65,7 +70,7 @@ class DetectorStage(nn.Module):
         patches = gaussians.shape[-1]
         on_object = _by_slot(gaussians * (targets.weight > 0)[..., None], targets.slot) > 0.1
         rank = self.network.apn.peaks(logits).flatten(2).clamp_min(-1e4) + 1.5 * on_object - 1e3 * ~real[..., None]
-        best = rank.flatten(1).topk(ANCHORS).indices
+        best = (rank + JITTER * torch.randn_like(rank)).flatten(1).topk(ANCHORS).indices
         slot, patch, group = best // patches, best % patches, best // patches
         origin = slot[:, :0]
         if self.schedule.noised:
@@ -131,7 +136,7 @@ def _assign(
         allowed = eligible[photo, rows, columns]
         target[photo, rows[allowed]], won[photo, rows[allowed]] = columns[allowed], True
     doubtful = same & ~counts & ((overlap > 0.5) | ((inside(xyxy[:, :, None], boxes) > 0.8) & (overlap > 0.1)))
-    return target, eligible.any(-1), won, doubtful.any(-1) & ~won
+    return target, eligible.any(-1), won, (doubtful | (eligible & (overlap > DUPLICATE))).any(-1) & ~won
 
 
 def _matching_loss(

@@ -5,7 +5,6 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from bind.model.alignment import PATCH, Alignment
-from bind.model.boxes import roi_pool
 from bind.training.align import labelled_pairs
 from bind.training.corpus import Corpus
 from bind.training.regions import draw, random_boxes
@@ -15,18 +14,20 @@ SHRINKAGE = 2.0  # added to each variance, in mean variances, so that noise is n
 
 
 class ExampleBank(nn.Module):
-    regions: Tensor
+    """The latest example of each word."""
+
+    cutouts: Tensor
     filled: Tensor
 
     def __init__(self, words: int) -> None:
         super().__init__()
-        self.register_buffer("regions", torch.zeros(words, PATCH))
+        self.register_buffer("cutouts", torch.zeros(words, 2, PATCH))
         self.register_buffer("filled", torch.zeros(words, dtype=torch.bool))
 
     @torch.no_grad()
-    def remember(self, word: Tensor, regions: Tensor) -> None:
-        for index, region in zip(word.tolist(), regions, strict=True):  # in order, so that a repeat has one outcome
-            self.regions[index] = region
+    def remember(self, word: Tensor, cutouts: Tensor) -> None:
+        for index, cutout in zip(word.tolist(), cutouts, strict=True):  # in order, so that a repeat has one outcome
+            self.cutouts[index] = cutout
         self.filled[word] = True
 
 
@@ -35,15 +36,15 @@ def fit_examples(alignment: Alignment, corpus: Corpus, seed: int) -> None:
     """Measures the trained alignment's ordinary patches, then fits how an example's likeness becomes a logit."""
     torch.manual_seed(seed)
     boxed = torch.tensor([float(own.weight.any()) for own in corpus.labels])
-    sampled, regions, pairs, words = [], [], [], []
+    sampled, cutouts, pairs, words = [], [], [], []
     for index in draw(boxed, PHOTOS).tolist():
         photo, labels = corpus.photos[index], corpus.labels[index]
         with corpus.features.hardware.autocast():
-            patches = alignment(corpus.features.read([photo]))[0][0].cpu()
+            patches = alignment(corpus.features.read([photo]))[0][0]
         rows = draw((labels.weight > 0.6) * labels.weight**4, 8)
         xyxy = torch.cat([labels.xyxy[rows], random_boxes(8)])
-        sampled.append(patches[torch.randint(len(patches), (PATCHES,))])
-        regions.append(roi_pool(patches, xyxy))
+        sampled.append(patches[torch.randint(len(patches), (PATCHES,))].cpu())
+        cutouts.append(alignment.cut(patches, xyxy))
         pairs.append(labelled_pairs(xyxy, labels, len(corpus.words.all)))
         words.append(torch.cat([labels.word[rows], torch.full((8,), -1)]))
     if not sampled:
@@ -53,11 +54,11 @@ def fit_examples(alignment: Alignment, corpus: Corpus, seed: int) -> None:
     alignment.ordinary.copy_(ordinary.mean(0))
     alignment.whitening.copy_(axes / (variances + SHRINKAGE * variances.mean()).sqrt())
 
-    white = alignment.whitened(torch.cat(regions).to(alignment.ordinary.device)).cpu()
+    white, around = (alignment.whitened(torch.cat(part)).cpu() for part in zip(*cutouts, strict=True))
     photo_of, word = torch.repeat_interleave(torch.tensor([len(own) for own in words])), torch.cat(words)
     shown = draw((word >= 0) / (word[:, None] == word).sum(1).sqrt(), 600)
-    oddness = white[shown].norm(dim=1)
-    likeness = white @ white[shown].T / oddness  # (regions, examples)
+    oddness, direction = (white - around)[shown].norm(dim=1), F.normalize((white - around)[shown], dim=1)
+    likeness = white @ direction.T - (around[shown] * direction).sum(1).clamp_min(0)  # (regions, examples)
     positive, negative = (torch.cat(part)[:, word[shown]] for part in zip(*pairs, strict=True))
     positive = (positive > 0.6) & (torch.arange(len(white))[:, None] != shown)
     for same_picture in (False, True):

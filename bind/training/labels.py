@@ -1,6 +1,7 @@
 """What a photo teaches: boxes with words, words known to be absent, and captions."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +11,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from bind.errors import InputError
-from bind.training.photos import Collection, Photo
+from bind.training.collection import Collection
+from bind.training.photos import Photo
 
 NAMELESS = -1
 MIN_CAPTIONED = 4  # photos whose captions must hold a phrase for it to join the vocabulary
@@ -23,6 +25,7 @@ class Labels:
     weight: Tensor  # (n,) 1 for a true box, less for the teacher's, 0 for one that is neither right nor wrong
     absent_bits: NDArray[np.uint8]
     captions: list[list[int]]
+    colours: Tensor | None = None  # (n, colours) each box's verdicts, as `colours.py` gives them
 
     def absent(self, words: int) -> Tensor:
         """(words,) True where the word is known not to be in the photo."""
@@ -31,14 +34,14 @@ class Labels:
 
 @dataclass(frozen=True, eq=False)
 class Words:
-    """A run's words. The first `listed` come from the word list and the sets' classes, the rest from captions."""
+    """A run's words. The first `listed` are the checkpoint's vocabulary, and the rest come from captions."""
 
     all: list[str]
     listed: int
     index: dict[str, int]
 
     @classmethod
-    def gather(cls, collection: Collection, word_list: Path | None) -> "Words":
+    def gather(cls, collection: Collection, word_list: Path | None, inherited: Sequence[str] = ()) -> "Words":
         try:
             lines = word_list.read_text(encoding="utf-8-sig").lower().splitlines() if word_list else []
         except (OSError, UnicodeDecodeError) as error:
@@ -46,10 +49,10 @@ class Words:
         photos = collection.training
         classes = {box.word for p in photos for box in p.boxes if box.word}.union(*{p.judged for p in photos})
         scored = [c.phrase for c in collection.truth.categories] if collection.truth else []
-        listed = list(dict.fromkeys([*filter(None, map(str.strip, lines)), *sorted(classes), *scored]))
+        listed = list(dict.fromkeys([*filter(None, map(str.strip, lines)), *inherited, *sorted(classes), *scored]))
         said = [{phrase for caption in photo.captions for phrase in caption} for photo in photos]
         counts = Counter(phrase for phrases in said for phrase in phrases)
-        names = {phrase for phrases in said if len(phrases) == 1 for phrase in phrases}
+        names = {own[0] for photo in photos if all(len(c) == 1 for c in photo.captions) for own in photo.captions}
         every = list(dict.fromkeys(listed + sorted(names | {p for p, n in counts.items() if n >= MIN_CAPTIONED})))
         if not every:
             raise InputError("The training data holds no class names and no captions.")

@@ -1,5 +1,6 @@
 """A whole training run: check the data, fill the cache, train both stages, calibrate and save."""
 
+import dataclasses
 import json
 
 import torch
@@ -12,12 +13,12 @@ from bind.model.network import Network
 from bind.model.search import SearchSettings
 from bind.training.align import AlignmentStage
 from bind.training.calibration import calibrate
+from bind.training.collection import Collection, collect
 from bind.training.config import TrainingConfig
 from bind.training.corpus import Corpus, prepare
 from bind.training.detect import DetectorStage
 from bind.training.examples import fit_examples
 from bind.training.loop import run_stage
-from bind.training.photos import Collection, collect
 from bind.training.validation import Validation
 
 
@@ -27,14 +28,19 @@ def train(config: TrainingConfig, hardware: Hardware | None = None) -> Checkpoin
     if hardware.dtype == torch.float16:  # its gradients would need scaling
         hardware = Hardware(hardware.device, torch.float32)
     collection = collect(config)
+    start = _starting_point(config)
     _claim_output(config)
     torch.manual_seed(config.seed)
-    network = Network(config.width, config.layers).to(hardware.device)
-    return fit(network, prepare(collection, config, network.alignment, hardware), collection, config)
+    network = (start.network.requires_grad_() if start else Network(config.width, config.layers)).to(hardware.device)
+    corpus = prepare(collection, config, network.alignment, hardware, start.vocabulary.words if start else ())
+    settings = dataclasses.replace(start.config.search if start else SearchSettings(), exponents=config.exponents)
+    return fit(network, corpus, collection, config, settings)
 
 
-def fit(network: Network, corpus: Corpus, collection: Collection, config: TrainingConfig) -> Checkpoint:
-    device, settings = corpus.features.hardware.device, SearchSettings(exponents=config.exponents)
+def fit(
+    network: Network, corpus: Corpus, collection: Collection, config: TrainingConfig, settings: SearchSettings
+) -> Checkpoint:
+    device = corpus.features.hardware.device
     validation = collection.truth and Validation(collection.validation, collection.truth, corpus, network)
     run = config.output, config.seed, config.validate_every
     first = AlignmentStage(network.alignment, corpus, config.alignment).to(device)
@@ -54,6 +60,15 @@ def fit(network: Network, corpus: Corpus, collection: Collection, config: Traini
     checkpoint = Checkpoint(described, network, Vocabulary(tuple(corpus.words.all[:listed]), corpus.text[0, :listed]))
     checkpoint.save(config.output / "checkpoint")
     return checkpoint
+
+
+def _starting_point(config: TrainingConfig) -> Checkpoint | None:
+    if not config.start:
+        return None
+    start = Checkpoint.load(config.start)
+    if (config.width, config.layers) != (shape := (start.config.width, start.config.layers)):
+        raise InputError(f"To go on from {config.start}, set width = {shape[0]} and layers = {shape[1]}.")
+    return start
 
 
 def _claim_output(config: TrainingConfig) -> None:

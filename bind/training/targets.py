@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from bind.model.alignment import Alignment, Prompts
-from bind.model.boxes import patch_centres, roi_pool, xyxy_to_cxcywh
+from bind.model.boxes import patch_centres, xyxy_to_cxcywh
 from bind.training.examples import ExampleBank
 from bind.training.labels import Labels
 from bind.training.regions import draw
@@ -61,13 +61,14 @@ class Questions:
         # Image prompts: a box of this photo, and another photo's box of a present and of an absent word.
         crowding = (labels.word[:, None] == labels.word).sum(1)
         rows = draw((labels.weight > 0.6) * labels.weight**3 / crowding, 8)
-        pooled = roi_pool(patches, labels.xyxy[rows]).float()
+        cutouts = torch.stack(self.alignment.cut(patches, labels.xyxy[rows]), 1).float()
         filled = self.bank.filled.cpu()
         banked = [draw(filled * (sure > 0.6) * sure**3, 1), draw(filled * absent * sum(self.as_absent) ** 2, 1)]
         shown = torch.cat([labels.word[rows[:1]], *banked])
         same_picture = (torch.arange(len(shown)) < len(rows[:1])).to(patches.device)
-        examples = self.alignment.examples(torch.cat([pooled[:1], self.bank.regions[torch.cat(banked)]]), same_picture)
-        self.bank.remember(labels.word[rows][named[rows]], pooled[named[rows]])
+        regions, backdrops = torch.cat([cutouts[:1], self.bank.cutouts[torch.cat(banked)]]).unbind(1)
+        examples = self.alignment.examples(regions, same_picture, backdrops)
+        self.bank.remember(labels.word[rows][named[rows]], cutouts[named[rows]])
 
         wanted = SLOTS - len(shown) - len(present)
         tried = torch.cat([draw(absent * odds, CANDIDATES // 2) for odds in self.as_absent])

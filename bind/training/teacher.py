@@ -22,13 +22,13 @@ from bind.model.alignment import Alignment
 from bind.model.boxes import cxcywh_to_xyxy, iou
 from bind.model.search import distinct
 from bind.owlvit import OwlViT, Sighting
-from bind.pictures import WORKING_SIDE, load_picture
 from bind.training.cache import FeatureCache, embed_once
 from bind.training.labels import Labels, Words
 from bind.training.photos import Photo
 from bind.training.regions import pool
 
 SIGHTING_BYTES = 576 * (4 * 4 + 512 * 2 + 4)
+TEMPLATES = "{}", "a photo of a {}"  # a word is the mean of these
 # OWL-ViT's scores. Between ABSENT and FOUND a word is neither taught nor counted against.
 ABSENT, DOUBTFUL, FOUND, SURE = 0.06, 0.07, 0.17, 0.35
 USUAL_LEVEL = -2.1  # the logit that one word in twenty reaches in a typical photo
@@ -48,13 +48,15 @@ class Teacher:
     def __init__(self, folder: Path, features: FeatureCache, words: Words) -> None:
         self.folder, self.features, self.words = folder / "teacher", features, words
         self.owl = functools.cache(lambda: OwlViT(features.hardware))
-        self.embeddings = embed_once(folder / "teacher-words.safetensors", words.all, lambda: self.owl().embed)
+        phrases = [template.format(word) for template in TEMPLATES for word in words.all]
+        each = embed_once(folder / "teacher-words.safetensors", phrases, lambda: self.owl().embed)
+        self.embeddings = F.normalize(each.unflatten(0, (len(TEMPLATES), -1)).sum(0), dim=-1)
 
     @torch.no_grad()
     def extend(
         self, photos: Sequence[Photo], labels: Sequence[Labels], alignment: Alignment, text: Tensor, withheld: set[int]
     ) -> list[Labels]:
-        """Each photo's labels with the teacher's added. `alignment` is untrained, and `text` is SigLIP's embeddings."""
+        """Each photo's labels with the teacher's added. `text` is SigLIP's embeddings."""
         pairs = list(zip(photos, labels, strict=True))
         candidates = [self._candidates(photo, alignment, text) for photo in tqdm(photos, "Asking the teacher")]
         prior = self._prior(Candidates(*map(torch.cat, zip(*candidates, strict=True))))
@@ -66,7 +68,7 @@ class Teacher:
     def _sighting(self, photo: Photo) -> Sighting:
         path = self.folder / f"{photo.key}.safetensors"
         if not path.exists():
-            sighting = self.owl().look(load_picture(photo.path, keep=WORKING_SIDE))
+            sighting = self.owl().look(photo.picture())
             write_atomically(path, safetensors.torch.save({k: v.contiguous() for k, v in sighting._asdict().items()}))
         return Sighting(**safetensors.torch.load_file(path))
 

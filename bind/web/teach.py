@@ -17,7 +17,7 @@ from bind.tuning.syllabus import MAX_PHOTOS, Photo, Syllabus
 from bind.web.calls import Progress
 from bind.web.engine import Engine
 from bind.web.find import MAX_LESSON_FILES, data_url
-from bind.web.priority import Priority
+from bind.web.priority import Priority, step_back
 from bind.web.uploads import Upload, Uploads
 
 if TYPE_CHECKING:
@@ -79,6 +79,7 @@ class Teach:
         detector = self.engine.detector(progress)
         from bind.tuning import lesson
 
+        step_back()
         with self._pairing(request) as pairing:
             files = dict(enumerate(pairing.captions))
             photos = [
