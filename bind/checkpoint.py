@@ -20,7 +20,7 @@ from bind.files import SHIPPED, write_atomically
 from bind.model.network import Network
 from bind.model.search import SearchSettings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CONFIG, WEIGHTS = "config.json", "model.safetensors"
 
 
@@ -30,6 +30,7 @@ class Config(pydantic.BaseModel, frozen=True, extra="forbid"):
     layers: int = 6
     grids: Grids = Grids(36, 20)
     search: SearchSettings = SearchSettings()
+    parent: str | None = None  # the fingerprint of earlier weights whose tunings fit these too
     training: dict[str, Any] = {}  # the config of the run that made the weights
 
 

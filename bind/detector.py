@@ -69,7 +69,7 @@ class Detector:
         if isinstance(tuning, str | os.PathLike):
             name = name or Path(tuning).name
             tuning = Tuning.load(tuning, name)
-        if tuning and tuning.checkpoint != self.fingerprint:
+        if tuning and tuning.checkpoint not in (self.fingerprint, self.config.parent):
             raise InputError(
                 f"{name or 'The tuning'} belongs to another checkpoint ({tuning.checkpoint[:16]}; this one is "
                 f"{self.fingerprint}). Use that checkpoint, or teach the words again."

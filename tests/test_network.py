@@ -100,6 +100,16 @@ def test_a_checkpoint_comes_back_whole(checkpoint, tmp_path):
     assert dataclasses.replace(loaded, network=Network(32, 2)).fingerprint() != checkpoint.fingerprint()
 
 
+def test_a_checkpoint_of_format_1_opens(checkpoint, tmp_path):
+    search = {"anchor_floor": 0.1, "anchor_cap": 100, "overlap": 0.5, "exponents": [0.25, 0.15, 0.1, 0.4, 0.1]}
+    search |= {"slope": 5.422, "intercept": 3.348, "example_offsets": [0.152, 2.361], "threshold": 0.4}
+    fields = {"format_version": 1, "width": 32, "layers": 2, "grids": [36, 20], "search": search, "training": {}}
+    (tmp_path / "config.json").write_text(json.dumps(fields))
+    loaded = Checkpoint.load(tmp_path)
+    assert loaded.config.model_dump(mode="json") == fields | {"parent": None}
+    assert loaded.fingerprint() == checkpoint.fingerprint()
+
+
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [

@@ -108,12 +108,20 @@ def test_a_run_goes_on_from_a_checkpoint_and_keeps_its_words(configure, tmp_path
     )
     second = train(configure(output="second", start=start, boxed={"mirrored": True, "collages": 2}, coloured=["cup"]))
     assert "giraffe" in second.vocabulary.words
+    assert (first.config.parent, idle.config.parent) == (None, first.fingerprint())
     assert not torch.allclose(second.network.neck.project.weight, first.network.neck.project.weight, atol=2e-4)
     assert json.loads((tmp_path / "second/log.jsonl").read_text().splitlines()[0])["colours"] > 0
     with pytest.raises(InputError, match="set width = 64 and layers = 2"):
         train(configure(output="wider", start=start, width=128))
     with pytest.raises(InputError, match="`coloured` has words .*: teapot"):
         train(configure(output="unknown", coloured=["teapot"]))
+
+
+def test_a_run_that_moves_the_alignment_far_takes_no_earlier_tunings(configure, tmp_path):
+    train(configure(steps=0, output="first"))
+    config = configure(steps=0, start=str(tmp_path / "first/checkpoint"))
+    wild = config.alignment.model_copy(update={"steps": 20, "learning_rate": 0.3, "restraint": 0})
+    assert train(config.model_copy(update={"alignment": wild})).config.parent is None
 
 
 def test_the_second_stage_leaves_the_alignment_alone(configure):

@@ -18,6 +18,7 @@ from bind.training.config import TrainingConfig
 from bind.training.corpus import Corpus, prepare
 from bind.training.detect import DetectorStage
 from bind.training.examples import fit_examples
+from bind.training.lineage import starting_point, tunings_fit
 from bind.training.loop import run_stage
 from bind.training.validation import Validation
 
@@ -28,19 +29,21 @@ def train(config: TrainingConfig, hardware: Hardware | None = None) -> Checkpoin
     if hardware.dtype == torch.float16:  # its gradients would need scaling
         hardware = Hardware(hardware.device, torch.float32)
     collection = collect(config)
-    start = _starting_point(config)
+    start = starting_point(config)
     _claim_output(config)
     torch.manual_seed(config.seed)
-    network = (start.network.requires_grad_() if start else Network(config.width, config.layers)).to(hardware.device)
+    network = Network(config.width, config.layers).to(hardware.device)
+    if start:
+        network.load_state_dict(start.network.state_dict())
     corpus = prepare(collection, config, network.alignment, hardware, start.vocabulary.words if start else ())
-    settings = dataclasses.replace(start.config.search if start else SearchSettings(), exponents=config.exponents)
-    return fit(network, corpus, collection, config, settings)
+    return fit(network, corpus, collection, config, start)
 
 
 def fit(
-    network: Network, corpus: Corpus, collection: Collection, config: TrainingConfig, settings: SearchSettings
+    network: Network, corpus: Corpus, collection: Collection, config: TrainingConfig, start: Checkpoint | None
 ) -> Checkpoint:
     device = corpus.features.hardware.device
+    settings = dataclasses.replace(start.config.search if start else SearchSettings(), exponents=config.exponents)
     validation = collection.truth and Validation(collection.validation, collection.truth, corpus, network)
     run = config.output, config.seed, config.validate_every
     first = AlignmentStage(network.alignment, corpus, config.alignment).to(device)
@@ -54,21 +57,13 @@ def fit(
         layers=config.layers,
         grids=max(source.grids for source in config.sources),
         search=calibrate(validation, settings) if validation else settings,
+        parent=start.fingerprint() if start and tunings_fit(start, network.alignment, corpus) else None,
         training=config.model_dump(mode="json"),
     )
     listed = corpus.words.listed or len(corpus.words.all)
     checkpoint = Checkpoint(described, network, Vocabulary(tuple(corpus.words.all[:listed]), corpus.text[0, :listed]))
     checkpoint.save(config.output / "checkpoint")
     return checkpoint
-
-
-def _starting_point(config: TrainingConfig) -> Checkpoint | None:
-    if not config.start:
-        return None
-    start = Checkpoint.load(config.start)
-    if (config.width, config.layers) != (shape := (start.config.width, start.config.layers)):
-        raise InputError(f"To go on from {config.start}, set width = {shape[0]} and layers = {shape[1]}.")
-    return start
 
 
 def _claim_output(config: TrainingConfig) -> None:

@@ -1,0 +1,40 @@
+"""A run that goes on from a checkpoint: where it starts, and whether that one's tuning files still fit afterwards."""
+
+import logging
+
+import torch
+
+from bind.checkpoint import Checkpoint
+from bind.errors import InputError
+from bind.model.alignment import Alignment
+from bind.model.towers import MEANING
+from bind.training.config import TrainingConfig
+from bind.training.corpus import Corpus
+
+PHOTOS = 40
+NEAR = 0.95  # the mean cosine between a patch's meaning before and after the run
+log = logging.getLogger(__name__)
+
+
+def starting_point(config: TrainingConfig) -> Checkpoint | None:
+    if not config.start:
+        return None
+    start = Checkpoint.load(config.start)
+    if (config.width, config.layers) != (shape := (start.config.width, start.config.layers)):
+        raise InputError(f"To go on from {config.start}, set width = {shape[0]} and layers = {shape[1]}.")
+    return start
+
+
+@torch.no_grad()
+def tunings_fit(start: Checkpoint, trained: Alignment, corpus: Corpus) -> bool:
+    """A taught word is a direction among the aligned patches, so it holds as long as they stay where they were."""
+    hardware, cosines = corpus.features.hardware, []
+    alignments = start.network.alignment.to(hardware.device), trained
+    for photo in corpus.photos[:: max(1, len(corpus.photos) // PHOTOS)]:
+        features = corpus.features.read([photo])
+        with hardware.autocast():
+            before, after = (alignment(features)[0][..., :MEANING] for alignment in alignments)
+        cosines.append((before * after).sum(-1).mean())
+    if (likeness := torch.stack(cosines).mean().item()) < NEAR:
+        log.warning("The alignment has moved far (cosine %.2f), so words must be taught again on it.", likeness)
+    return likeness >= NEAR
