@@ -11,12 +11,7 @@ from bind import Detector, Example, InputError, NotThis
 ABSENT = ["giraffe", "pizza", "bicycle", "umbrella", "violin", "tractor", "pineapple", "toothbrush"]
 
 
-MISSES = {"spoon": pytest.mark.xfail(strict=True, reason="the cup hides its middle, and only its bowl is boxed")}
-
-
-@pytest.mark.parametrize(
-    ("name", "word"), [pytest.param(name, word, marks=MISSES.get(word, ())) for name in BOXES for word in BOXES[name]]
-)
+@pytest.mark.parametrize(("name", "word"), [(name, word) for name in BOXES for word in BOXES[name]])
 def test_things_and_parts_get_their_own_box_and_only_one(detector, scenes, name, word):
     found = detector.detect(scenes[name], [word])
     hits = overlap(BOXES[name][word], found.xyxy) > 0.5
@@ -24,9 +19,11 @@ def test_things_and_parts_get_their_own_box_and_only_one(detector, scenes, name,
     assert hits[:, 0].any()
 
 
-def test_the_spoons_one_box_is_on_the_spoon(detector, scenes):
-    [box] = detector.detect(scenes["coffee"], "spoon").xyxy
-    assert overlap(box, (322, 225, 405, 328)) > 0.6  # its bowl
+@pytest.mark.parametrize(("name", "thing", "right"), [("coffee", "cup", "brown"), ("astronaut", "helmet", "black")])
+def test_a_colour_must_fit(detector, scenes, name, thing, right):
+    found = detector.detect(scenes[name], [f"{colour} {thing}" for colour in (right, "green", "blue", "purple")])
+    assert set(found.data["class_name"]) == {f"{right} {thing}"}
+    assert overlap(found.xyxy[0], BOXES[name][thing]) > 0.5
 
 
 @pytest.mark.parametrize("word", ["tasse", "杯子", "taza de café", "cups", "CUP"])

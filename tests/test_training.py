@@ -106,7 +106,9 @@ def test_a_run_goes_on_from_a_checkpoint_and_keeps_its_words(configure, tmp_path
     torch.testing.assert_close(
         dict(idle.network.named_parameters()), dict(first.network.named_parameters()), atol=2e-3, rtol=0
     )
-    second = train(configure(output="second", start=start, boxed={"mirrored": True, "collages": 2}, coloured=["cup"]))
+    second = train(
+        configure(output="second", start=start, boxed={"mirrored": True, "collages": 2}, coloured=["helmet"])
+    )
     assert "giraffe" in second.vocabulary.words
     assert (first.config.parent, idle.config.parent) == (None, first.fingerprint())
     assert not torch.allclose(second.network.neck.project.weight, first.network.neck.project.weight, atol=2e-4)
