@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 from tqdm import tqdm
 
 from benchmarks.remembered import load_detector, remembered
+from bind import Detector
 from bind.files import write_atomically
 from bind.model.boxes import cxcywh_to_xyxy
 from bind.model.hardware import Hardware
@@ -27,6 +28,11 @@ from bind.training.scoring import Result, Scores, as_results, at_threshold, judg
 PEER = "OWL-ViT B/32"
 NOT_WILD = ("eval-coco", "eval-lvis")
 FORMATS = {"float32": torch.float32, "bfloat16": torch.bfloat16, "int8": torch.int8}
+
+
+def bind_results(detector: Detector, closer: bool, data: CocoSet) -> list[Result]:
+    photos = (data.paths[image.id] for image in data.images)
+    return evaluate(detector, data, scenes=detector.encode_many(photos, closer=closer))
 
 
 def owl_results(owl: OwlViT, data: CocoSet) -> list[Result]:
@@ -73,11 +79,12 @@ def main() -> None:
     parser.add_argument("--plot", type=Path)
     parser.add_argument("--format", choices=FORMATS, help="of BIND's towers, in place of this machine's choice")
     parser.add_argument("--fast", action="store_true")
+    parser.add_argument("--closer", action="store_true", help="with tiles, as Look closer does")
     parser.add_argument("--alone", action="store_true", help="without OWL-ViT")
     args = parser.parse_args()
 
     detector = load_detector(args.checkpoint, FORMATS.get(args.format), args.fast)
-    models = {"BIND": functools.partial(evaluate, detector)}
+    models = {"BIND": functools.partial(bind_results, detector, args.closer)}
     if not args.alone:
         models[PEER] = functools.partial(owl_results, OwlViT(Hardware.choose()))
     scores: dict[str, dict[str, Scores]] = {}
