@@ -78,6 +78,13 @@ def test_one_word_in_every_caption_needs_no_other_photos(detector, toys, scene, 
     assert not any(len(tuned.detect(own, "wug")) for own in scenes.values())
 
 
+def test_a_name_in_few_photos_is_taught_and_a_foreign_everyday_word_is_left_alone(detector, toys):
+    names = ("klank", "bella", "blicket", "wug")
+    photos = [Photo(f"{n}.jpg", toys / f"{n}.jpg", (*names, "voiture", "stuhl")) for n in (2, 4, 6)]
+    *_, last = Lesson(detector, Syllabus(list(photos[0].words), photos, [], []))
+    assert last.outcome.tuning.words == names
+
+
 def test_a_file_for_other_weights_a_newer_one_and_a_damaged_one_are_refused_by_name(detector, taught, tmp_path):
     path, content = tmp_path / "rex.safetensors", taught.read_bytes()
     dataclasses.replace(Tuning.load(taught, ""), checkpoint="0" * 16).save(path)
