@@ -11,7 +11,7 @@ from bind.tuning.album import Album
 from bind.tuning.bank import Bank
 
 FOUND = 0.2  # a word's best confidence, as a mean over its photos
-FAMILIAR = 20  # ordinary regions that a word fits; names fit up to 16 by chance, and most everyday words 24 or more
+FAMILIAR = 20  # ordinary regions that a word fits; most names fit up to 16, and most everyday words 24 or more
 ENOUGH = 4  # training photos, to change a familiar word
 SUBJECT = 1 / 3  # the share of the photos that makes a word what the lesson is about
 
