@@ -16,17 +16,17 @@ from torch import Tensor
 
 from bind.model.anchors import AnchorProposalNetwork
 from bind.model.boxes import patch_at, patch_centres
-from bind.model.hardware import Hardware
 from bind.model.layers import zeroed
 from bind.model.network import Network
 from bind.model.search import SearchSettings
-from bind.training.align import AlignmentStage
-from bind.training.collection import collect
+from bind.towers.hardware import Hardware
 from bind.training.config import TrainingConfig
-from bind.training.corpus import Corpus, prepare
-from bind.training.detect import DetectorStage
-from bind.training.examples import fit_examples
+from bind.training.data.collection import collect
+from bind.training.data.corpus import Corpus, prepare
 from bind.training.loop import run_stage
+from bind.training.stages.alignment import AlignmentStage
+from bind.training.stages.detector import DetectorStage
+from bind.training.stages.examples import fit_examples
 from bind.training.validation import Validation
 
 VARIANTS = ("baseline", "no-alignment", "fixed-slots", "blind-first-boxes", "no-noised-anchors", "teacher")

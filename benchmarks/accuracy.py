@@ -15,15 +15,15 @@ from tqdm import tqdm
 
 from benchmarks.remembered import load_detector, remembered
 from bind import Detector
+from bind.data.coco import CocoSet, read_coco
+from bind.data.pictures import Picture, load_picture, to_pixels
+from bind.evaluation.metrics import Result, Scores, as_results, at_threshold, judged_classes, score
+from bind.evaluation.run import evaluate
 from bind.files import write_atomically
 from bind.model.boxes import cxcywh_to_xyxy
-from bind.model.hardware import Hardware
 from bind.model.search import distinct
-from bind.owlvit import OwlViT, Sighting
-from bind.pictures import Picture, load_picture, to_pixels
-from bind.training.coco import CocoSet, read_coco
-from bind.training.evaluation import evaluate
-from bind.training.scoring import Result, Scores, as_results, at_threshold, judged_classes, score
+from bind.towers.hardware import Hardware
+from bind.training.pseudo_labels.owlvit import OwlViT, Sighting
 
 PEER = "OWL-ViT B/32"
 NOT_WILD = ("eval-coco", "eval-lvis")

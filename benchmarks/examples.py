@@ -8,9 +8,9 @@ import json
 from pathlib import Path
 
 from benchmarks.remembered import load_detector
-from bind.training.coco import read_coco
-from bind.training.evaluation import evaluate, example_queries
-from bind.training.scoring import at_threshold, score
+from bind.data.coco import read_coco
+from bind.evaluation.metrics import at_threshold, score
+from bind.evaluation.run import evaluate, example_queries
 
 WILD = ("chess", "bccd", "pothole")
 

@@ -16,9 +16,9 @@ from typing import Any
 import numpy as np
 import psutil
 
-from benchmarks.serving import Server
+from bind.data.coco import read_coco
 from bind.files import ASSETS
-from bind.training.coco import read_coco
+from scripts.serving import Server
 
 SEARCHERS, PHOTOS, QUESTIONS = 19, 4, 3  # photos a visitor, and searches a photo
 THINKING = 20  # seconds between a visitor's searches, on average

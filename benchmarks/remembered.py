@@ -10,10 +10,10 @@ import torch
 from torch import Tensor
 
 from bind import Detector
-from bind.encoders import Grids, PictureEncoder
+from bind.data.pictures import Picture
 from bind.files import write_atomically
-from bind.model.towers import Features
-from bind.pictures import Picture
+from bind.towers.encoders import Grids, PictureEncoder
+from bind.towers.transformer import Features
 
 FOLDER = Path("cache/benchmarks")
 

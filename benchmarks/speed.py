@@ -24,11 +24,11 @@ from tqdm import trange
 
 from benchmarks import peers
 from benchmarks.ablations import FixedSlots
-from benchmarks.serving import Server
 from bind import Detector
-from bind.model.towers import LAYERS, LOOK, MEANING
-from bind.pictures import load_picture
-from bind.training.coco import read_coco
+from bind.data.coco import read_coco
+from bind.data.pictures import load_picture
+from bind.towers.transformer import LAYERS, LOOK, MEANING
+from scripts.serving import Server
 
 OWL, THREE = "OWL-ViT B/32", ["person", "dog", "chair"]
 SLOW_EVERY = 4  # rounds, for what takes many seconds
@@ -86,7 +86,7 @@ def calls(photos: list[Path], classes: list[str]) -> None:
             "first answer, float32": ask(exact.detect, photo, THREE),
             "a new word": ask(bind.detect, scene, [next(fresh)]),
             "80 known words": ask(bind.detect, scene, classes),
-            "towers": ask(bind.pictures, [load_picture(photo)], bind.config.grids),
+            "towers": ask(bind.data.pictures, [load_picture(photo)], bind.config.grids),
             "float32 product": ask(torch.mm, matrix, matrix),
         }
         if not number or number % SLOW_EVERY == 1:

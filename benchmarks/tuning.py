@@ -17,12 +17,12 @@ from tqdm import tqdm
 
 from benchmarks.remembered import load_detector
 from bind import Detector
-from bind.captions.words import words_of
-from bind.scene import Scene
-from bind.training.coco import CocoSet, read_coco
-from bind.training.evaluation import evaluate
-from bind.training.scoring import Result, at_threshold, score
-from bind.tuning.file import Tuning
+from bind.checkpoint.tuning import Tuning
+from bind.data.captions.words import words_of
+from bind.data.coco import CocoSet, read_coco
+from bind.evaluation.metrics import Result, at_threshold, score
+from bind.evaluation.run import evaluate
+from bind.inference.scene import Scene
 from bind.tuning.lesson import Lesson
 from bind.tuning.syllabus import Photo, Syllabus
 

@@ -11,12 +11,12 @@ import torch.nn.functional as F
 from tqdm import tqdm
 
 from benchmarks.remembered import load_detector
-from bind.encoders import Grids
+from bind.checkpoint.bank import save_bank
+from bind.data.coco import read_coco
+from bind.data.imagefolder import read_captions
+from bind.data.pictures import WORKING_SIDE, load_picture
 from bind.model.alignment import Prompts
-from bind.pictures import WORKING_SIDE, load_picture
-from bind.training.captions import read_captions
-from bind.training.coco import read_coco
-from bind.tuning.bank import save_bank
+from bind.towers.encoders import Grids
 from bind.tuning.proposals import propose
 
 SCENES, PORTRAITS = 200, 300  # COCO's cluttered photos, and ImageNet's of one thing each

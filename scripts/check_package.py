@@ -12,7 +12,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from benchmarks.serving import Server
+from scripts.serving import Server
 
 CHECKOUT = Path(__file__).parent.parent
 

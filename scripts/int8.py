@@ -14,13 +14,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from bind.checkpoint import Checkpoint
-from bind.encoders import USUAL_INPUTS, PictureEncoder, TextEncoder, parts_of, reader
+from bind.checkpoint.weights import Checkpoint
+from bind.data.coco import read_coco
+from bind.data.pictures import load_picture
 from bind.files import write_atomically
-from bind.model.hardware import Hardware, Linear
-from bind.model.towers import Parts
-from bind.pictures import load_picture
-from bind.training.coco import read_coco
+from bind.towers.encoders import USUAL_INPUTS, PictureEncoder, TextEncoder, parts_of, reader
+from bind.towers.hardware import Hardware, Linear
+from bind.towers.transformer import Parts
 
 PHOTOS, WORDS, CHECKED = 16, 60, 4
 EXACT = ("patch_embedding", "text_model.head")  # they cost little, and their errors reach everything

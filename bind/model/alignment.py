@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from bind.model.boxes import patch_centres, roi_pool
 from bind.model.layers import zeroed
-from bind.model.towers import LOOK, MEANING, TAPS, Features
+from bind.towers.transformer import LOOK, MEANING, TAPS, Features
 
 PATCH = MEANING + LOOK  # an aligned patch: what it is, then how it looks, each of unit length
 ORDINARY_SHARE = 0.4  # pictures' worth of ordinary patches in a backdrop, so that a tight crop has one too

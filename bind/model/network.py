@@ -10,7 +10,7 @@ from bind.model.alignment import Alignment
 from bind.model.anchors import AnchorProposalNetwork
 from bind.model.decoder import Decoded, Decoder
 from bind.model.layers import zeroed
-from bind.model.towers import LOOK, MEANING, TAPS, Features
+from bind.towers.transformer import LOOK, MEANING, TAPS, Features
 
 
 class View(NamedTuple):

@@ -13,7 +13,7 @@ from bind.model.alignment import Prompts
 from bind.model.boxes import cxcywh_to_xyxy, inside, iou, roi_weights
 from bind.model.decoder import Decoded
 from bind.model.network import Anchors, Network, View
-from bind.model.towers import MEANING
+from bind.towers.transformer import MEANING
 
 CHUNK = 16  # prompts a pass: keeps memory flat, and the anchors' self-attention small
 NESTED = 0.4  # taken from the log score of a nested box

@@ -1,1 +1,1 @@
-"""Everything that learns or measures: data, the two stages, tuning and evaluation."""
+"""Makes a checkpoint from labelled and captioned sets."""

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import expit, logit
 
+from bind.evaluation.metrics import Result, at_threshold, score
 from bind.model.search import SearchSettings
-from bind.training.scoring import Result, at_threshold, score
 from bind.training.validation import Validation
 
 ABSENT_BOXED = 0.7  # percent of absent words that may get a box: the promise is 1%, on other photos

@@ -6,9 +6,9 @@ from pathlib import Path
 import pydantic
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from bind.encoders import Grids
 from bind.errors import InputError
 from bind.model.search import Exponents
+from bind.towers.encoders import Grids
 
 
 class Section(pydantic.BaseModel):

@@ -4,12 +4,12 @@ import logging
 
 import torch
 
-from bind.checkpoint import Checkpoint
+from bind.checkpoint.weights import Checkpoint
 from bind.errors import InputError
 from bind.model.alignment import Alignment
-from bind.model.towers import MEANING
+from bind.towers.transformer import MEANING
 from bind.training.config import TrainingConfig
-from bind.training.corpus import Corpus
+from bind.training.data.corpus import Corpus
 
 PHOTOS = 40
 NEAR = 0.95  # the mean cosine between a patch's meaning before and after the run

@@ -16,9 +16,9 @@ from torch import nn
 from tqdm import tqdm
 
 from bind.files import write_atomically
-from bind.model.hardware import Hardware
-from bind.training.align import AlignmentStage
-from bind.training.detect import DetectorStage
+from bind.towers.hardware import Hardware
+from bind.training.stages.alignment import AlignmentStage
+from bind.training.stages.detector import DetectorStage
 
 WARM_UP, DECAY_SHARE = 40, 0.6  # steps; and the share of all steps over which the rate falls to zero
 SAVE_SECONDS, LOG_STEPS = 120, 50

@@ -5,21 +5,21 @@ import json
 
 import torch
 
-from bind.checkpoint import Checkpoint, Config, Vocabulary
+from bind.checkpoint.weights import Checkpoint, Config, Vocabulary
 from bind.errors import InputError
 from bind.files import write_atomically
-from bind.model.hardware import Hardware
 from bind.model.network import Network
 from bind.model.search import SearchSettings
-from bind.training.align import AlignmentStage
+from bind.towers.hardware import Hardware
 from bind.training.calibration import calibrate
-from bind.training.collection import Collection, collect
 from bind.training.config import TrainingConfig
-from bind.training.corpus import Corpus, prepare
-from bind.training.detect import DetectorStage
-from bind.training.examples import fit_examples
+from bind.training.data.collection import Collection, collect
+from bind.training.data.corpus import Corpus, prepare
 from bind.training.lineage import starting_point, tunings_fit
 from bind.training.loop import run_stage
+from bind.training.stages.alignment import AlignmentStage
+from bind.training.stages.detector import DetectorStage
+from bind.training.stages.examples import fit_examples
 from bind.training.validation import Validation
 
 

@@ -3,15 +3,15 @@
 import numpy as np
 import torch
 
+from bind.data.coco import CocoImage, CocoSet
+from bind.data.pictures import to_pixels, to_unit
+from bind.evaluation.metrics import Result, as_results, score
 from bind.model.alignment import Cutout, Prompts
 from bind.model.boxes import roi_pool
 from bind.model.network import Network, View
 from bind.model.search import SearchSettings, search
-from bind.pictures import to_pixels, to_unit
-from bind.training.coco import CocoImage, CocoSet
-from bind.training.corpus import Corpus
-from bind.training.photos import Photo
-from bind.training.scoring import Result, as_results, score
+from bind.training.data.corpus import Corpus
+from bind.training.data.items import Photo
 
 EXAMPLE_PHOTOS, ABSENT_EXAMPLES = 100, 12
 

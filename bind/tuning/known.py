@@ -6,9 +6,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from bind.checkpoint.bank import Bank
 from bind.model.alignment import Prompts
-from bind.tuning.album import Album
-from bind.tuning.bank import Bank
+from bind.tuning.batch import Album
 
 FOUND = 0.2  # a word's best confidence, as a mean over its photos
 FAMILIAR = 20  # ordinary regions that a word fits; most names fit up to 16, and most everyday words 24 or more

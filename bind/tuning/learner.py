@@ -7,12 +7,12 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.optim.adam import adam
 
+from bind.checkpoint.bank import Bank
 from bind.model.alignment import Prompts
 from bind.model.boxes import inside, iou
-from bind.model.towers import MEANING
-from bind.training.matching import focal_loss
-from bind.tuning.album import Album
-from bind.tuning.bank import Bank
+from bind.model.matching import focal_loss
+from bind.towers.transformer import MEANING
+from bind.tuning.batch import Album
 from bind.tuning.start import first_directions
 
 STEPS, REMATCH = 60, 20

@@ -7,16 +7,16 @@ from typing import NamedTuple
 
 import torch
 
-from bind.captions.pairs import listed
-from bind.captions.phrases import plural
-from bind.detector import Detector
+from bind.checkpoint.bank import Bank
+from bind.checkpoint.tuning import Tuning
+from bind.data.captions.phrases import plural
+from bind.data.pictures import WORKING_SIDE, load_picture
 from bind.errors import InputError
+from bind.inference.detector import Detector
+from bind.inference.scene import Scene
 from bind.model.alignment import Prompts
-from bind.pictures import WORKING_SIDE, load_picture
-from bind.scene import Scene
-from bind.tuning.album import Album
-from bind.tuning.bank import Bank
-from bind.tuning.file import Tuning
+from bind.text import listed
+from bind.tuning.batch import Album
 from bind.tuning.known import known_words
 from bind.tuning.learner import STEPS, Learner
 from bind.tuning.proposals import Regions, propose

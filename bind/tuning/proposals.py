@@ -11,10 +11,10 @@ from bind.model.alignment import Alignment, Prompts
 from bind.model.boxes import area, iou, patch_centres, roi_pool
 from bind.model.network import View
 from bind.model.search import distinct, search
-from bind.model.towers import MEANING
+from bind.towers.transformer import MEANING
 
 if TYPE_CHECKING:
-    from bind.detector import Detector
+    from bind.inference.detector import Detector
 
 KINDS, ANCHORS, REGIONS = 10, 10, 48  # kinds of patch a photo, boxes a prompt, and boxes kept a photo
 SAME = 0.7  # the IoU at which two proposals are one

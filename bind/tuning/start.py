@@ -4,8 +4,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from bind.training.matching import match
-from bind.tuning.album import Album
+from bind.model.matching import match
+from bind.tuning.batch import Album
 
 COMPARED, SEEDS, IDEAS = 24, 6, 6  # photos a word; regions of each that are tried; ideas kept a word
 SAME_IDEA = 0.75  # a cosine

@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from bind.captions.pairs import listed
 from bind.errors import InputError
 from bind.files import content_key
-from bind.queries import bare, tidy
+from bind.text import bare, listed, tidy
 
 MIN_PHOTOS, MAX_PHOTOS, MAX_WORDS = 5, 500, 50
 LEAST = 2  # training photos a word: one photo has nothing in common with anything

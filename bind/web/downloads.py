@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import pydantic
 
 from bind.errors import InputError
-from bind.queries import tidy
+from bind.text import tidy
 from bind.web.calls import Progress
 from bind.web.find import MAX_PHOTOS, Corners, Name, Share
 from bind.web.uploads import Upload, Uploads
@@ -41,8 +41,8 @@ class Downloads:
         self.uploads = uploads
 
     def download(self, request: Download, progress: Progress) -> dict[str, str]:
-        from bind import exports
-        from bind.scene import from_rows
+        from bind.data import exports
+        from bind.inference.scene import from_rows
 
         names, kind = [tidy(entry.name) for entry in request.classes], request.kind
         if any(box.label >= len(names) for photo in request.photos for box in photo.boxes):

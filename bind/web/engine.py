@@ -15,8 +15,8 @@ from bind.web.calls import Progress, unwatched
 from bind.web.uploads import KEPT_MINUTES
 
 if TYPE_CHECKING:
-    from bind.detector import Detector
-    from bind.scene import Scene
+    from bind.inference.detector import Detector
+    from bind.inference.scene import Scene
 
 CACHED_VIEWS = 48  # 7 MB each
 EXAMPLES = {
@@ -42,7 +42,7 @@ class Engine:
     def load(self, checkpoint: str | None, fast: bool = False) -> None:
         """Slow: run it in a thread."""
         try:
-            from bind.detector import Detector
+            from bind.inference.detector import Detector
 
             self.status = "Loading the models. The first time, this downloads 1.6 GB…"
             self.use(detector := Detector.from_pretrained(checkpoint, fast=fast))

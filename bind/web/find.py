@@ -7,16 +7,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 import pydantic
 from PIL import Image
 
+from bind.data.pictures import Picture, load_picture
 from bind.errors import InputError
-from bind.pictures import Picture, load_picture
-from bind.queries import Example, NotThis, gather, normal_form, split_phrases, tidy
+from bind.inference.queries import Example, NotThis, gather
+from bind.text import normal_form, split_phrases, tidy
 from bind.web.calls import Progress
 from bind.web.engine import EXAMPLES, Engine
 from bind.web.uploads import KEPT_MINUTES, MAX_FILE_MEGABYTES, Upload, Uploads
 
 if TYPE_CHECKING:
-    from bind.detector import Detector
-    from bind.scene import Scene
+    from bind.inference.detector import Detector
+    from bind.inference.scene import Scene
 
 PREVIEW_SIDE = 1600
 MAX_WORDS, MAX_EXAMPLES, MAX_PHOTOS = 100, 60, 500
@@ -80,7 +81,7 @@ class Find:
 
     def ready(self, request: Nothing, progress: Progress) -> dict[str, Any]:
         detector = self.engine.detector(progress)
-        from bind.drawing import COLOURS, SAME_BOX
+        from bind.data.drawing import COLOURS, SAME_BOX
 
         return {"threshold": detector.threshold, "colours": COLOURS, "sameBox": SAME_BOX}
 

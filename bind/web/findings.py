@@ -6,11 +6,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from bind import tiles
+from bind.inference import tiles
+from bind.inference.scene import Finding, Scene
 from bind.model.anchors import positional_filter
 from bind.model.search import Trace
-from bind.queries import normal_form
-from bind.scene import Finding, Scene
+from bind.text import normal_form
 
 
 def describe(finding: Finding, scene: Scene, anchor_floor: float, explain: bool) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from starlette.staticfiles import StaticFiles
 
 from bind.errors import InputError
 from bind.files import ASSETS
-from bind.queries import gather
+from bind.inference.queries import gather
 from bind.web.calls import streamed, unwatched
 from bind.web.downloads import Downloads
 from bind.web.engine import Engine
@@ -69,7 +69,7 @@ def build(engine: Engine, uploads: Uploads) -> gr.Blocks:
             gather(phrases := few_phrases(find))
             upload, detector = _upload(file), finder.tuned(tuning and _upload(tuning), unwatched)
             scene = engine.scene(path := uploads.find(upload), upload.name, closer)
-            from bind.exports import Labelled
+            from bind.data.exports import Labelled
 
             return Labelled(path, upload.name, scene.size, detector.detect(scene, phrases, confidence)).as_json()
         except pydantic.ValidationError:
@@ -139,7 +139,7 @@ def serve(checkpoint: str | None, fast: bool = False) -> None:
         ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
     engine, on_space = Engine(), "SPACE_ID" in os.environ
     if zero_gpu := os.environ.get("SPACES_ZERO_GPU", "").lower() in ("1", "t", "true"):
-        from bind.detector import Detector
+        from bind.inference.detector import Detector
         from bind.web.zerogpu import borrowing
 
         detector = Detector.from_pretrained(checkpoint, device="cpu", fast=fast)

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import pydantic
 
-from bind.captions.pairs import Pairing, pair
-from bind.captions.sources import File, unpacked
+from bind.data.captions.pairs import Pairing, pair
+from bind.data.captions.sources import File, unpacked
+from bind.data.pictures import load_picture
 from bind.errors import InputError
-from bind.pictures import load_picture
-from bind.queries import split_phrases
+from bind.text import split_phrases
 from bind.tuning.syllabus import MAX_PHOTOS, Photo, Syllabus
 from bind.web.calls import Progress
 from bind.web.engine import Engine
@@ -70,7 +70,7 @@ class Teach:
             return {"photos": photos, "leftOut": pairing.left_out}
 
     def words(self, request: Captions, progress: Progress) -> list[list[str]]:
-        from bind.captions.words import words_of
+        from bind.data.captions.words import words_of
 
         return words_of([[caption] for caption in request.captions])
 

@@ -12,11 +12,11 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from bind.detector import Detector
-from bind.encoders import Grids, PictureEncoder
-from bind.model.hardware import Hardware
-from bind.model.towers import Features
-from bind.pictures import Picture
+from bind.data.pictures import Picture
+from bind.inference.detector import Detector
+from bind.towers.encoders import Grids, PictureEncoder
+from bind.towers.hardware import Hardware
+from bind.towers.transformer import Features
 
 SECONDS = 10  # asked of the visitor's quota for one pass; it covers the worker's start too
 log = logging.getLogger(__name__)

@@ -1,0 +1,1 @@
+"""`python -m bind ...`, a file for each command."""

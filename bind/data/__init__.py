@@ -1,0 +1,1 @@
+"""Pictures, labelled and captioned sets, and exports."""

@@ -1,0 +1,1 @@
+"""Metrics, and running a detector over a labelled set."""

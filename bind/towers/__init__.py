@@ -1,0 +1,1 @@
+"""The frozen encoders: their descriptions, their loading and their number formats."""

@@ -1,0 +1,80 @@
+"""Chooses the device and the number format for this machine, so that the user need not."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from bind.towers.linear import Int8Linear, PackedLinear
+
+Linear = Callable[[Tensor], Tensor]
+GPU_BATCH = 16
+
+
+@dataclass(frozen=True)
+class Hardware:
+    """Where the model runs, and the number format of the towers' matrix products."""
+
+    device: torch.device
+    precision: torch.dtype
+
+    @classmethod
+    def choose(cls, device: str | None = None, precision: torch.dtype | None = None) -> "Hardware":
+        """The fastest choice for whatever is not given."""
+        if device is None:
+            device = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+        chosen = torch.device(device)
+        return cls(chosen, precision or _fastest(chosen))
+
+    @property
+    def dtype(self) -> torch.dtype:
+        """Of the tensors that pass between layers."""
+        return torch.float32 if self.precision == torch.int8 else self.precision
+
+    @property
+    def batch(self) -> int:
+        """Pictures a pass. One already keeps a CPU busy."""
+        return GPU_BATCH if self.device.type == "cuda" else 1
+
+    @property
+    def _bfloat16_cpu(self) -> bool:
+        return self.device.type == "cpu" and self.precision == torch.bfloat16 == _fastest(self.device)
+
+    def place(self, tensor: Tensor) -> Tensor:
+        """A copy, so that the file that `tensor` may map can be closed."""
+        return tensor.to(self.device, self.dtype, copy=True)
+
+    def linear(self, weight: Tensor, bias: Tensor, usual: Tensor | None = None) -> Linear:
+        """A frozen layer. int8 needs `usual`, its input channels' mean and spread (2, n), and is float32 without."""
+        if self.precision == torch.int8 and usual is not None:
+            return Int8Linear(weight, bias, *usual)
+        weight, bias = self.place(weight), self.place(bias)
+        return (
+            PackedLinear(weight, bias) if self._bfloat16_cpu else functools.partial(F.linear, weight=weight, bias=bias)
+        )
+
+    def attend(self, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+        """Unmasked attention: three (B, heads, N, d) -> (B, N, heads * d)."""
+        if not self._bfloat16_cpu:
+            return F.scaled_dot_product_attention(query, key, value).transpose(1, 2).flatten(2)
+        # Plain products, a head at a time, are twice as fast as the fused bfloat16 CPU kernel.
+        query = query * query.shape[-1] ** -0.5
+        key = key - key.mean(2, keepdim=True)  # softmax ignores the shift, and small logits round less
+        return torch.cat([(query[:, h] @ key[:, h].mT).softmax(-1) @ value[:, h] for h in range(query.shape[1])], -1)
+
+    def autocast(self) -> torch.autocast:
+        half = self.dtype != torch.float32
+        return torch.autocast(self.device.type, self.dtype if half else torch.bfloat16, enabled=half)
+
+
+def _fastest(device: torch.device) -> torch.dtype:
+    if device.type == "cuda":
+        return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+    if device.type != "cpu" or not torch.backends.mkldnn.is_available():
+        return torch.float32
+    # Without its own instructions bfloat16 is emulated, more than ten times slower than float32.
+    able = torch.cpu.get_capabilities()
+    return torch.bfloat16 if able.get("avx512_bf16") else torch.int8 if able.get("avx2") else torch.float32
