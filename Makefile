@@ -12,6 +12,7 @@ test: .venv/requirements-dev.txt .venv/browser
 lint: .venv/requirements-dev.txt
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports
 	$(BIN)/mypy
 
 package: .venv/requirements-dev.txt

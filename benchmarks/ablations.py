@@ -1,6 +1,6 @@
 """Short runs of the paper's protocol, each with one thing changed, scored on the validation slice.
 
-python -m benchmarks.ablations configs/protocol.toml
+python -m benchmarks.ablations recipes/protocol.toml
 """
 
 import argparse
@@ -14,13 +14,17 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
+from bind.checkpoint.weights import Checkpoint
 from bind.model.anchors import AnchorProposalNetwork
 from bind.model.boxes import patch_at, patch_centres
 from bind.model.layers import zeroed
 from bind.model.network import Network
 from bind.model.search import SearchSettings
+from bind.towers.description import DEFAULT_TOWERS
+from bind.towers.encoders import loader
 from bind.towers.hardware import Hardware
 from bind.training.config import TrainingConfig
+from bind.training.data.cache import FeatureCache
 from bind.training.data.collection import collect
 from bind.training.data.corpus import Corpus, prepare
 from bind.training.loop import run_stage
@@ -30,7 +34,7 @@ from bind.training.stages.examples import fit_examples
 from bind.training.validation import Validation
 
 VARIANTS = ("baseline", "no-alignment", "fixed-slots", "blind-first-boxes", "no-noised-anchors", "teacher")
-ALIGNMENT_STEPS, DETECTOR_STEPS, DETECTOR_BATCH, TAUGHT = 200, 200, 4, 600
+ALIGNMENT_STEPS, DETECTOR_STEPS, DETECTOR_BATCH, PSEUDO_LABELLED = 200, 200, 4, 600
 FEW = 80  # photos on which fixed slots are scored, since they decode 8,000 anchors a photo
 
 
@@ -54,32 +58,36 @@ def main() -> None:
     collection = collect(config)
     assert collection.truth, "The config needs a validation slice."
 
+    statistics = Checkpoint.load().parts["int8"] if config.towers.key == DEFAULT_TOWERS.key else {}
+    features = FeatureCache(config.cache, config.towers, hardware, loader(hardware, statistics))
+    key = collection.digest()[:12]
+
     @functools.cache
-    def corpus_for(taught: int) -> tuple[Corpus, dict[str, Tensor]]:
-        photos = [dataclasses.replace(photo, taught=i < taught) for i, photo in enumerate(collection.training)]
+    def corpus_for(count: int) -> tuple[Corpus, dict[str, Tensor]]:
+        photos = [dataclasses.replace(photo, pseudo_labelled=i < count) for i, photo in enumerate(collection.training)]
         torch.manual_seed(config.seed)
-        alignment = Network(config.width, config.layers).alignment.to(hardware.device)
+        alignment = Network(config.width, config.layers, config.towers.widths).alignment.to(hardware.device)
         return prepare(
-            dataclasses.replace(collection, training=photos), config, alignment, hardware
+            dataclasses.replace(collection, training=photos), config, alignment, features
         ), alignment.state_dict()
 
     for variant in args.variants:
-        corpus, centred = corpus_for(TAUGHT * (variant == "teacher"))
+        corpus, centred = corpus_for(PSEUDO_LABELLED * (variant == "teacher"))
         torch.manual_seed(config.seed)
-        network = Network(config.width, config.layers).to(hardware.device)
+        network = Network(config.width, config.layers, config.towers.widths).to(hardware.device)
         network.alignment.load_state_dict(centred)
         if variant == "fixed-slots":
             network.apn = FixedSlots(config.width).to(hardware.device)
         if variant == "blind-first-boxes":
             zeroed(network.apn.from_rays).requires_grad_(False)
-        folder, shared = args.out / variant, args.out / "baseline" / "alignment.safetensors"
+        folder, shared = args.out / variant, args.out / "baseline" / f"alignment-{key}.safetensors"
         folder.mkdir(parents=True, exist_ok=True)
         if variant not in ("baseline", "no-alignment", "teacher") and shared.exists():
             shutil.copy(shared, folder)  # their first stage is the baseline's
 
         first = config.alignment.model_copy(update={"steps": ALIGNMENT_STEPS * (variant != "no-alignment")})
         changes = {"steps": DETECTOR_STEPS, "batch": DETECTOR_BATCH} | ({"noised": 0} if "noised" in variant else {})
-        run = folder, config.seed, config.validate_every, dict[str, float]
+        run = folder, key, config.seed, config.validate_every, dict[str, float]
         run_stage("alignment", AlignmentStage(network.alignment, corpus, first).to(hardware.device), *run)
         fit_examples(network.alignment, corpus, config.seed)
         second = DetectorStage(network, corpus, config.detector.model_copy(update=changes))
@@ -88,14 +96,14 @@ def main() -> None:
         settings = SearchSettings(exponents=config.exponents)
         every = len(collection.validation)
         for count in {"baseline": [every, FEW], "fixed-slots": [FEW]}.get(variant, [every]):
-            truth = collection.truth.only(collection.truth.images[:count])
+            truth = collection.truth.only(collection.truth.samples[:count])
             validation, start = Validation(collection.validation[:count], truth, corpus, network), time.process_time()
             figures = validation.detection(
                 dataclasses.replace(settings, anchor_floor=0) if "fixed" in variant else settings
             )
-            seconds = round((time.process_time() - start) / len(truth.images), 2)
+            seconds = round((time.process_time() - start) / len(truth.samples), 2)
             print(
-                variant, f"{len(truth.images)} photos", json.dumps(figures | {"seconds a photo": seconds}), flush=True
+                variant, f"{len(truth.samples)} photos", json.dumps(figures | {"seconds a photo": seconds}), flush=True
             )
 
 

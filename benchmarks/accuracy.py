@@ -15,44 +15,43 @@ from tqdm import tqdm
 
 from benchmarks.remembered import load_detector, remembered
 from bind import Detector
-from bind.data.coco import CocoSet, read_coco
 from bind.data.pictures import Picture, load_picture, to_pixels
-from bind.evaluation.metrics import Result, Scores, as_results, at_threshold, judged_classes, score
+from bind.data.sample import LabelledSet
+from bind.data.sets import read_labelled
+from bind.evaluation.metrics import Result, Scores, as_results, at_threshold, score
 from bind.evaluation.run import evaluate
 from bind.files import write_atomically
-from bind.model.boxes import cxcywh_to_xyxy
-from bind.model.search import distinct
+from bind.model.boxes import cxcywh_to_xyxy, nms
 from bind.towers.hardware import Hardware
-from bind.training.pseudo_labels.owlvit import OwlViT, Sighting
+from bind.training.pseudo_labels.owlvit import OwlViT, Prediction
 
 PEER = "OWL-ViT B/32"
 NOT_WILD = ("eval-coco", "eval-lvis")
 FORMATS = {"float32": torch.float32, "bfloat16": torch.bfloat16, "int8": torch.int8}
 
 
-def bind_results(detector: Detector, closer: bool, data: CocoSet) -> list[Result]:
-    photos = (data.paths[image.id] for image in data.images)
-    return evaluate(detector, data, scenes=detector.encode_many(photos, closer=closer))
+def bind_results(detector: Detector, closer: bool, data: LabelledSet) -> list[Result]:
+    return evaluate(detector, data, closer=closer)
 
 
-def owl_results(owl: OwlViT, data: CocoSet) -> list[Result]:
+def owl_results(owl: OwlViT, data: LabelledSet) -> list[Result]:
     """With the prompt, any class for any box, and duplicates suppressed: the best of the six ways that were tried."""
-    embeddings = {c.id: owl.embed(f"a photo of a {c.phrase}").cpu() for c in data.categories}
+    embeddings = {c.id: owl.embed(f"a photo of a {c.name}").cpu() for c in data.categories}
 
     def look(picture: Picture) -> dict[str, torch.Tensor]:
         return owl.look(picture)._asdict()
 
     results = []
-    for image in tqdm(data.images, PEER, unit="photo"):
-        if not (classes := judged_classes(data, image)):
+    for sample in tqdm(data.samples, PEER, unit="photo"):
+        if not (classes := [category.id for category in data.judged(sample)]):
             continue
-        picture = load_picture(data.paths[image.id])
-        sighting = Sighting(**remembered("owlvit", picture, functools.partial(look, picture)))
-        best, where = sighting.logits(torch.stack([embeddings[c] for c in classes])).flatten().topk(300)
-        xyxy, word = cxcywh_to_xyxy(sighting.boxes[where // len(classes)]).clamp(0, 1), where % len(classes)
-        kept = distinct(xyxy + 2 * word[:, None], 0.5)  # shifted apart, two classes' boxes never overlap
+        picture = load_picture(sample.path)
+        prediction = Prediction(**remembered("owlvit", picture, look))
+        best, where = prediction.logits(torch.stack([embeddings[c] for c in classes])).flatten().topk(300)
+        xyxy, word = cxcywh_to_xyxy(prediction.boxes[where // len(classes)]).clamp(0, 1), where % len(classes)
+        kept = nms(xyxy + 2 * word[:, None], 0.5)  # shifted apart, two classes' boxes never overlap
         pixels = to_pixels(xyxy[kept].numpy(), picture.size)
-        results += as_results(image, pixels, np.array(classes)[word[kept].numpy()], best[kept].sigmoid().numpy())
+        results += as_results(sample, pixels, np.array(classes)[word[kept].numpy()], best[kept].sigmoid().numpy())
     return results
 
 
@@ -62,8 +61,8 @@ def plot(scores: dict[str, dict[str, Scores]], path: Path) -> None:
     figure = Figure(figsize=(3 * columns, 2.8 * rows), layout="constrained")
     for number, (name, by_model) in enumerate(scores.items(), 1):
         axes = figure.add_subplot(rows, columns, number, title=name, xlim=(0, 1), ylim=(0, 1.02))
-        for model, own in by_model.items():
-            axes.plot(np.linspace(0, 1, 101), own.precision, label=f"{model}: {own.figures['AP50']}")
+        for model, scored in by_model.items():
+            axes.plot(np.linspace(0, 1, 101), scored.precision, label=f"{model}: {scored.figures['AP50']}")
         axes.legend(fontsize=8)
     figure.supxlabel("recall at IoU 0.5 (the legend gives AP50)")
     figure.supylabel("precision, mean over classes")
@@ -89,13 +88,13 @@ def main() -> None:
         models[PEER] = functools.partial(owl_results, OwlViT(Hardware.choose()))
     scores: dict[str, dict[str, Scores]] = {}
     for folder in sorted(args.data.glob(args.sets), key=lambda path: (path.name in NOT_WILD, path.name)):
-        data = read_coco(folder, strict_boxes=False)
+        data = read_labelled(folder, strict_boxes=False)
         for model, run in models.items():
             results = run(data)
             write_atomically(args.out / f"{folder.name}.{model[:3].lower()}.json", json.dumps(results).encode())
-            own = scores.setdefault(folder.name, {})[model] = score(data, results)
-            seen = at_threshold(data, results, own.verdicts, detector.threshold) if model == "BIND" else {}
-            print(folder.name, model, json.dumps(own.figures | seen), flush=True)
+            scored = scores.setdefault(folder.name, {})[model] = score(data, results)
+            seen = at_threshold(data, results, scored.verdicts, detector.threshold) if model == "BIND" else {}
+            print(folder.name, model, json.dumps(scored.figures | seen), flush=True)
     if wild := [by_model for name, by_model in scores.items() if name not in NOT_WILD]:
         print(
             "wild AP50",

@@ -8,7 +8,7 @@ import json
 from pathlib import Path
 
 from benchmarks.remembered import load_detector
-from bind.data.coco import read_coco
+from bind.data.sets import read_labelled
 from bind.evaluation.metrics import at_threshold, score
 from bind.evaluation.run import evaluate, example_queries
 
@@ -27,7 +27,7 @@ def main() -> None:
     coco = [("eval-coco", "train-coco", [(1, 0), (10, 0)])]
     wild = [(f"eval-{name}", f"teach-{name}", [(0, 0), (1, 0), (1, 1), (1, 2)]) for name in WILD]
     for name, source_name, runs in {"coco": coco, "wild": wild, None: wild + coco}[args.only]:
-        data, source = (read_coco(args.data / folder, strict_boxes=False) for folder in (name, source_name))
+        data, source = (read_labelled(args.data / folder, strict_boxes=False) for folder in (name, source_name))
         data = data.in_split("novel") if name == "eval-coco" else data
         for shots, seed in runs:
             results = evaluate(detector, data, example_queries(detector, source, data, shots, seed) if shots else None)

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 import psutil
 
-from bind.data.coco import read_coco
+from bind.data.sets import read_labelled
 from bind.files import ASSETS
 from scripts.serving import Server
 
@@ -92,8 +92,8 @@ def main() -> None:
     parser.add_argument("folder", type=Path, help="a COCO-format set, for its photos and class names")
     parser.add_argument("--seconds", type=int, default=300)
     args = parser.parse_args()
-    data = read_coco(args.folder, strict_boxes=False)
-    photos, words = list(data.paths.values()), [c.phrase for c in data.categories]
+    data = read_labelled(args.folder, strict_boxes=False)
+    photos, words = [sample.path for sample in data.samples], data.names
     with Server() as server, ThreadPoolExecutor(SEARCHERS + 2) as pool:
         server.call("search", {"photo": server.upload(ASSETS / "rocket.jpg"), "text": "warming up"})
         time.sleep(10)  # it encodes its example photos

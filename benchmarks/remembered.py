@@ -4,40 +4,53 @@ import functools
 import hashlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import safetensors.torch
 import torch
 from torch import Tensor
 
 from bind import Detector
+from bind.checkpoint.weights import Checkpoint
 from bind.data.pictures import Picture
 from bind.files import write_atomically
-from bind.towers.encoders import Grids, PictureEncoder
-from bind.towers.transformer import Features
+from bind.inference.detector import at_fast_grids
+from bind.model.features import Features
+from bind.towers.description import Grids
+from bind.towers.encoders import PictureEncoder, loader
+from bind.towers.hardware import Hardware
 
 FOLDER = Path("cache/benchmarks")
 
 
-def remembered(kind: str, picture: Picture, compute: Callable[[], dict[str, Tensor]]) -> dict[str, Tensor]:
+def remembered(kind: str, picture: Picture, compute: Callable[[Picture], dict[str, Tensor]]) -> dict[str, Tensor]:
     path = FOLDER / kind / f"{hashlib.sha1(picture.image.tobytes()).hexdigest()}.safetensors"
     if not path.exists():
-        write_atomically(path, safetensors.torch.save({k: v.cpu().contiguous() for k, v in compute().items()}))
+        write_atomically(path, safetensors.torch.save({k: v.cpu().contiguous() for k, v in compute(picture).items()}))
     return safetensors.torch.load_file(path)
 
 
-class RememberingEncoder(PictureEncoder):
-    def __call__(self, pictures: Sequence[Picture], grids: Grids) -> Features:
-        encode = super().__call__
-        kind = f"towers-{grids.dino}-{grids.siglip}-{self.hardware.precision}"
+class RememberingEncoder:
+    def __init__(self, checkpoint: Checkpoint, hardware: Hardware) -> None:
+        towers, load = checkpoint.config.towers, loader(hardware, checkpoint.parts.get("int8", {}))
+        self.towers = functools.cache(lambda: PictureEncoder(towers, load))  # not loaded while all is on disk
+        self.kind, self.device = f"{towers.key}-{hardware.precision}", hardware.device
 
+    def __call__(self, pictures: Sequence[Any], grids: Grids) -> Features:
         def compute(picture: Picture) -> dict[str, Tensor]:
-            return encode([picture], grids)._asdict()
+            return self.towers()([picture], grids)._asdict()
 
-        each = [remembered(kind, picture, functools.partial(compute, picture)) for picture in pictures]
-        return Features(*(torch.cat([own[name] for own in each]).to(self.hardware.device) for name in Features._fields))
+        each = [remembered(f"{self.kind}-{grids.dino}-{grids.siglip}", picture, compute) for picture in pictures]
+        return Features(*(torch.cat([parts[name] for parts in each]).to(self.device) for name in Features._fields))
+
+    def embed(self, pictures: Sequence[Any], grid: int) -> Tensor:
+        def compute(picture: Picture) -> dict[str, Tensor]:
+            return {"pooled": self.towers().embed([picture], grid)}
+
+        each = [remembered(f"{self.kind}-crop-{grid}", picture, compute)["pooled"] for picture in pictures]
+        return torch.cat(each).to(self.device)
 
 
-def load_detector(checkpoint: str | None, dtype: torch.dtype | None = None, fast: bool = False) -> Detector:
-    detector = Detector.from_pretrained(checkpoint, dtype=dtype, fast=fast)
-    detector.pictures = RememberingEncoder(detector.hardware)
-    return detector
+def load_detector(checkpoint: str | None = None, dtype: torch.dtype | None = None, fast: bool = False) -> Detector:
+    loaded, hardware = Checkpoint.load(checkpoint), Hardware.choose(None, dtype)
+    return Detector(at_fast_grids(loaded) if fast else loaded, hardware, RememberingEncoder(loaded, hardware))

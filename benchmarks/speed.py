@@ -25,9 +25,8 @@ from tqdm import trange
 from benchmarks import peers
 from benchmarks.ablations import FixedSlots
 from bind import Detector
-from bind.data.coco import read_coco
 from bind.data.pictures import load_picture
-from bind.towers.transformer import LAYERS, LOOK, MEANING
+from bind.data.sets import read_labelled
 from scripts.serving import Server
 
 OWL, THREE = "OWL-ViT B/32", ["person", "dog", "chair"]
@@ -59,8 +58,8 @@ def with_fixed_slots(detector: Detector) -> Detector:
 
 def tower_operations(detector: Detector) -> float:
     """Two for each multiply-add of the layers and their attention."""
-    sizes = zip((grid**2 for grid in detector.config.grids), (LOOK, MEANING), strict=True)
-    return sum(LAYERS * (24 * tokens * width**2 + 4 * tokens**2 * width) for tokens, width in sizes)
+    towers = filter(None, (detector.config.towers.look, detector.config.towers.meaning))
+    return sum(t.layers * (24 * t.grid**2 * t.width**2 + 4 * t.grid**4 * t.width) for t in towers)
 
 
 def show(name: str, seconds: list[float], peer: list[float], more: str = "") -> None:
@@ -86,7 +85,7 @@ def calls(photos: list[Path], classes: list[str]) -> None:
             "first answer, float32": ask(exact.detect, photo, THREE),
             "a new word": ask(bind.detect, scene, [next(fresh)]),
             "80 known words": ask(bind.detect, scene, classes),
-            "towers": ask(bind.data.pictures, [load_picture(photo)], bind.config.grids),
+            "towers": ask(bind.encoder, [load_picture(photo)], bind.config.grids),
             "float32 product": ask(torch.mm, matrix, matrix),
         }
         if not number or number % SLOW_EVERY == 1:
@@ -131,11 +130,11 @@ def main() -> None:
     parser.add_argument("--photos", type=int, default=12)
     parser.add_argument("--starts", type=int, default=3)
     args = parser.parse_args()
-    data = read_coco(args.folder, strict_boxes=False)
-    photos = [data.paths[image.id] for image in data.images[: args.photos + 1]]
+    data = read_labelled(args.folder, strict_boxes=False)
+    photos = [sample.path for sample in data.samples[: args.photos + 1]]
     starts(photos[0], args.starts)  # first, since a child's peak memory starts at its parent's
     if args.photos:
-        calls(photos, [c.phrase for c in data.categories])
+        calls(photos, data.names)
 
 
 if __name__ == "__main__":

@@ -1,1 +1,1 @@
-"""Upkeep: each makes a shipped file or checks a release. Run it as `python -m scripts.NAME`."""
+"""Upkeep: the example set and the release check. Run each as `python -m scripts.NAME`."""

@@ -30,7 +30,7 @@ def check(python: Path, serve: Sequence[str], folder: Path) -> None:
     assert not assets.is_relative_to(CHECKOUT), assets
     assert "cup" in run(python, "-m", "bind", "detect", assets / "coffee.jpg", "--find", "cup", folder=folder)
     listed = run(python, "-m", "bind", "publish", "--space", "--dry-run", folder=folder).split()
-    assert {"app.py", "checkpoints/model.safetensors", "bind/tuning/ordinary.safetensors"} <= set(listed)
+    assert {"app.py", "checkpoints/model.safetensors", "checkpoints/bank.safetensors"} <= set(listed)
     with Server([python, *serve], folder) as server:
         assert server.get("/bind/static/main.js") == (CHECKOUT / "bind/web/static/main.js").read_bytes()
         assert server.get("/bind/assets/cat.jpg") == (CHECKOUT / "assets/cat.jpg").read_bytes()

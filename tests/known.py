@@ -1,11 +1,14 @@
 """Where things are in the example photos. Model-labelled, by looking at the photos and not at BIND's output."""
 
+from pathlib import Path
+
 import numpy as np
 import supervision as sv
 from PIL import Image
 
 from bind.files import ASSETS
 
+STORED = Path(__file__).with_name("stored")  # files as each release wrote them
 BOXES = {
     "astronaut": {"face": [(175, 70, 275, 180)], "helmet": [(277, 342, 505, 512)], "flag": [(0, 0, 100, 510)]},
     "cat": {"eye": [(135, 85, 207, 147), (295, 110, 347, 162)], "nose": [(228, 220, 298, 272)]},

@@ -6,35 +6,50 @@ from pathlib import Path
 from huggingface_hub import CommitOperationAdd, HfApi
 from huggingface_hub.errors import HfHubHTTPError
 
-from bind.checkpoint.weights import CONFIG, WEIGHTS, Checkpoint, folder_of
+from bind.checkpoint.hub import CARD, CONFIG, WEIGHTS, file_of, folder_of
+from bind.checkpoint.weights import Checkpoint
 from bind.errors import InputError
 from bind.files import ASSETS, PACKAGE, ROOT, write_atomically
-from bind.towers.download import DINO, SIGLIP
+from bind.towers import download
+from bind.towers.description import Towers
 
 Files = dict[str, Path | bytes]  # by their names in the repository
-CARD = "README.md"
 SPACE_TORCH = "torch==2.11.0"  # the newest that ZeroGPU lists
 TRAINING_ONLY = "# Training and evaluation"  # heads the last part of requirements.txt
 LARGE = ("safetensors", "jpg", "zip")  # the Hub refuses a binary file that is pushed as plain git content
 
 
 def checkpoint_files(source: str | None) -> Files:
-    """Only the three files of a checkpoint go, whatever else its folder holds."""
+    """Only a checkpoint's own files go, whatever else its folder holds."""
     folder = folder_of(source)
-    Checkpoint.load(folder)
+    config = Checkpoint.load(folder).config
     card = (
-        f"---\npipeline_tag: zero-shot-object-detection\nbase_model: [{DINO}, {SIGLIP}]\n---\n\n"
+        f"---\npipeline_tag: zero-shot-object-detection\nbase_model: [{', '.join(_downloads(config.towers))}]\n---\n\n"
         "A checkpoint of BIND, an open-vocabulary object detector. Load it with `bind.Detector.from_pretrained`.\n"
         f"`{CONFIG}` holds the recipe of the run that made it.\n"
     )
-    own_card = folder / CARD
-    return {CONFIG: folder / CONFIG, WEIGHTS: folder / WEIGHTS, CARD: own_card if own_card.is_file() else card.encode()}
+    files: Files = {name: folder / name for name in (CONFIG, WEIGHTS, *map(file_of, config.parts))}
+    return files | {CARD: folder / CARD if (folder / CARD).is_file() else card.encode()}
+
+
+def _downloads(towers: Towers) -> dict[str, str]:
+    """By Hub id, the files that the towers need and their commit, as a Space's `preload_from_hub` lists them."""
+    images = {tower.hub_id: f"{download.WEIGHTS} {tower.revision}" for tower in (towers.look, towers.meaning) if tower}
+    return images | {towers.text.hub_id: f"{download.WEIGHTS},{download.TOKENIZER} {towers.text.revision}"}
+
+
+def _space_card(towers: Towers) -> bytes:
+    downloads = _downloads(towers)
+    models = "".join(f"\n  - {name}" for name in downloads)
+    preloaded = "".join(f"\n  - {name} {files}" for name, files in downloads.items())
+    template = (PACKAGE / "space.md").read_text(encoding="utf-8")
+    return template.format(models=models, preloaded=preloaded).encode()
 
 
 def space_files(source: str | None) -> Files:
     served = (ROOT / "requirements.txt").read_text().partition(TRAINING_ONLY)[0]
     files: Files = {
-        CARD: PACKAGE / "space.md",
+        CARD: _space_card(Checkpoint.load(source).config.towers),
         ".gitattributes": "".join(f"*.{kind} filter=lfs diff=lfs merge=lfs -text\n" for kind in LARGE).encode(),
         "requirements.txt": re.sub("(?m)^torch>.*", SPACE_TORCH, served).encode(),
         "app.py": ROOT / "app.py",
@@ -45,7 +60,7 @@ def space_files(source: str | None) -> Files:
     for path in sorted(PACKAGE.rglob("[!.]*.*")):
         name = path.relative_to(PACKAGE).as_posix()
         carried = name in files or name.startswith(("checkpoints/", "assets/"))  # a wheel holds these in the package
-        if path.suffix in (".py", ".js", ".css", ".html", ".md", ".safetensors") and not carried:
+        if path.suffix in (".py", ".js", ".css", ".html", ".md") and not carried:
             files[f"bind/{name}"] = path
     return files
 

@@ -13,9 +13,8 @@ import safetensors.torch
 
 from bind.errors import InputError
 from bind.files import write_atomically
-from bind.model.alignment import PATCH, Prompts
+from bind.model.prompts import Prompts
 from bind.text import bare, normal_form
-from bind.towers.transformer import MEANING
 
 FORMAT_VERSION = 1
 KEY = "bind_tuning"  # of the file's metadata
@@ -37,9 +36,14 @@ class Tuning:
     spellings: Mapping[str, int]  # each word's row, and its plural's
     prompts: Prompts
 
+    @property
+    def widths(self) -> tuple[int, int]:
+        """Of a query, and of an aligned patch."""
+        return self.prompts.query.shape[1], self.prompts.weight.shape[1]
+
     def prompt(self, phrase: str) -> Prompts | None:
         row = self.spellings.get(normal_form(phrase), self.spellings.get(bare(phrase)))
-        return None if row is None else Prompts(*(part[row : row + 1] for part in self.prompts))
+        return None if row is None else self.prompts.rows([row])
 
     def as_bytes(self) -> bytes:
         header = _Header(
@@ -76,7 +80,7 @@ class Tuning:
             raise damaged from None
         tuning, rows = cls(header.checkpoint, header.words, header.spellings, prompts), len(header.words)
         if (
-            [part.shape for part in prompts] != [(rows, MEANING), (rows, PATCH), (rows,)]
+            [(part.ndim, part.shape[:1]) for part in prompts] != [(2, (rows,)), (2, (rows,)), (1, (rows,))]
             or not all(part.isfinite().all() for part in prompts)
             or not all(0 <= row < rows for row in header.spellings.values())
             or header.sha256 != tuning._digest()

@@ -3,35 +3,18 @@
 import hashlib
 import json
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
-import pydantic
 import safetensors
 import safetensors.torch
-from huggingface_hub import snapshot_download
-from huggingface_hub.errors import HFValidationError, RepositoryNotFoundError, RevisionNotFoundError
 from torch import Tensor
 
+from bind.checkpoint.config import FORMAT_VERSION, Config, Part
+from bind.checkpoint.hub import CONFIG, WEIGHTS, file_of, folder_of
 from bind.errors import InputError
 from bind.files import SHIPPED, write_atomically
 from bind.model.network import Network
-from bind.model.search import SearchSettings
-from bind.towers.encoders import Grids
-
-FORMAT_VERSION = 2
-CONFIG, WEIGHTS = "config.json", "model.safetensors"
-
-
-class Config(pydantic.BaseModel, frozen=True, extra="forbid"):
-    format_version: int = FORMAT_VERSION
-    width: int = 256
-    layers: int = 6
-    grids: Grids = Grids(36, 20)
-    search: SearchSettings = SearchSettings()
-    parent: str | None = None  # the fingerprint of earlier weights whose tunings fit these too
-    training: dict[str, Any] = {}  # the config of the run that made the weights
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +22,7 @@ class Vocabulary:
     """Words whose embeddings ship with the weights."""
 
     words: tuple[str, ...]
-    embeddings: Tensor  # (V, 768), as the text tower gives them
+    embeddings: Tensor  # (V, meaning), as the text tower gives them
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +30,8 @@ class Checkpoint:
     config: Config
     network: Network
     vocabulary: Vocabulary
+    # What depends on the weights or the towers: int8's statistics, the bank of ordinary regions, the edge network.
+    parts: dict[Part, dict[str, Tensor]] = field(default_factory=dict)
 
     def save(self, folder: Path) -> None:
         tensors = {f"network.{name}": value for name, value in self.network.state_dict().items()}
@@ -54,7 +39,10 @@ class Checkpoint:
         stored = {name: (t.half() if t.ndim > 1 else t).cpu().contiguous() for name, t in tensors.items()}
         metadata = {"vocabulary": json.dumps(self.vocabulary.words)}
         write_atomically(folder / WEIGHTS, safetensors.torch.save(stored, metadata))
-        write_atomically(folder / CONFIG, self.config.model_dump_json(indent=2).encode() + b"\n")
+        for part, part_tensors in self.parts.items():
+            write_atomically(folder / file_of(part), safetensors.torch.save(part_tensors))
+        config = self.config.model_copy(update={"parts": tuple(self.parts)})
+        write_atomically(folder / CONFIG, config.model_dump_json(indent=2).encode() + b"\n")
 
     @classmethod
     def load(cls, source: str | os.PathLike[str] | None = None, revision: str | None = None) -> "Checkpoint":
@@ -64,20 +52,21 @@ class Checkpoint:
             fields = json.loads((folder / CONFIG).read_bytes())
             if fields["format_version"] > FORMAT_VERSION:
                 raise InputError(f"The checkpoint in {folder} was made by a newer BIND. Upgrade bind-detector.")
-            config = Config.model_validate(fields)
+            config = Config.migrated(fields)
             with safetensors.safe_open(folder / WEIGHTS, "pt") as file:
                 words = tuple(json.loads(file.metadata()["vocabulary"]))
                 tensors = {name: file.get_tensor(name).float() for name in file.keys()}  # noqa: SIM118
             vocabulary = Vocabulary(words, tensors.pop("vocabulary"))
-            network = Network(config.width, config.layers)
+            network = Network(config.width, config.layers, config.towers.widths)
             network.load_state_dict({name.removeprefix("network."): value for name, value in tensors.items()})
+            parts = _parts(folder, config, fields["format_version"])
         except InputError:
             raise
         except FileNotFoundError:
             raise InputError(f"{folder} is not a BIND checkpoint: it needs {CONFIG} and {WEIGHTS}.") from None
         except (ValueError, KeyError, TypeError, RuntimeError, safetensors.SafetensorError) as error:
             raise InputError(f"The checkpoint in {folder} is damaged, or is not BIND's.") from error
-        return cls(config, network.eval().requires_grad_(False), vocabulary)
+        return cls(config, network.eval().requires_grad_(False), vocabulary, parts)
 
     def fingerprint(self) -> str:
         """Names these weights, so that what was learned on top of them is never used with others."""
@@ -87,31 +76,11 @@ class Checkpoint:
         return digest.hexdigest()[:16]
 
 
-def folder_of(source: str | os.PathLike[str] | None, revision: str | None = None) -> Path:
-    """A Hub id may end in `@revision`. What was fetched once is used when the Hub cannot be reached."""
-    if source is None or Path(source).is_dir():
-        return Path(source or SHIPPED)
-    name, _, suffix = str(source).partition("@")
-    revision = revision or suffix or None
-    try:
-        folder = Path(snapshot_download(name, revision=revision, allow_patterns=[CONFIG, WEIGHTS, "README.md"]))
-    except HFValidationError:
-        raise InputError(f"{source} is neither a folder here nor a Hub id such as owner/name.") from None
-    except RevisionNotFoundError:
-        raise InputError(f"{name} has no revision {revision} on the Hugging Face Hub.") from None
-    except RepositoryNotFoundError:
-        raise InputError(
-            f"{name} is neither a folder here nor a model on the Hugging Face Hub. "
-            "Check the name; for a private model, run `hf auth login`."
-        ) from None
-    except Exception as error:  # the client raises its own errors, its HTTP library's, and the disk's
-        raise InputError(
-            f"{source} is not a folder here, and downloading it from the Hugging Face Hub failed. "
-            "Check the name, the network and the free disk space, then try again."
-        ) from error
-    if not all((folder / file).is_file() for file in (CONFIG, WEIGHTS)):
-        raise InputError(
-            f"{source} lacks {CONFIG} or {WEIGHTS}. It is not a BIND checkpoint, or its download was cut off: "
-            "check the network, then try again."
-        )
-    return folder
+def _parts(folder: Path, config: Config, stored_format: int) -> dict[Part, dict[str, Tensor]]:
+    """Formats 1 and 2 carried none, and ran with the statistics and the bank that ship with BIND."""
+    names = config.parts
+    if stored_format < 3:
+        folder, names = SHIPPED, ("int8", "bank")
+    if missing := [file_of(part) for part in names if not (folder / file_of(part)).is_file()]:
+        raise InputError(f"The checkpoint in {folder} lacks {', '.join(missing)}. Copy or download all of it again.")
+    return {part: safetensors.torch.load((folder / file_of(part)).read_bytes()) for part in names}

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-from bind.data.coco import CocoImage, CocoSet
+from bind.data.sample import LabelledSet, Sample
 
 Result = dict[str, Any]  # image_id, category_id, bbox, score
 RESULTS_A_PHOTO = 100  # COCO's rule
@@ -23,48 +23,42 @@ class Scores:
     verdicts: NDArray[np.int8]  # for each result at IoU 0.5: 1 right, 0 wrong, -1 not judged
 
 
-def judged_classes(data: CocoSet, image: CocoImage) -> list[int]:
-    """All of them, or for a federated set such as LVIS those known to be present or absent."""
-    if image.neg_category_ids is None:
-        return [c.id for c in data.categories]
-    known = {*image.neg_category_ids, *(box.category_id for box in data.boxes[image.id])}
-    return [c.id for c in data.categories if c.id in known]
-
-
-def as_results(image: CocoImage, xyxy: NDArray[Any], classes: NDArray[Any], scores: NDArray[Any]) -> list[Result]:
+def as_results(sample: Sample, xyxy: NDArray[Any], classes: NDArray[Any], scores: NDArray[Any]) -> list[Result]:
     """One photo's best boxes, in its pixels."""
     xywh = np.hstack([xyxy[:, :2], xyxy[:, 2:] - xyxy[:, :2]]).astype(float).round(2)
     return [
-        {"image_id": image.id, "category_id": int(classes[i]), "bbox": xywh[i].tolist(), "score": float(scores[i])}
+        {"image_id": sample.id, "category_id": int(classes[i]), "bbox": xywh[i].tolist(), "score": float(scores[i])}
         for i in np.argsort(-scores, kind="stable")[:RESULTS_A_PHOTO]
     ]
 
 
-def _truth(data: CocoSet, number: dict[int | str, int]) -> COCO:
-    boxes = []
-    for image in data.images:
-        for box in data.boxes[image.id]:
-            area = box.bbox[2] * box.bbox[3] if box.area is None else box.area
-            boxes.append((image, box.category_id, list(box.bbox), area, box.iscrowd))
+def _truth(data: LabelledSet, number: dict[int | str, int]) -> COCO:
+    ids, boxes = {category.name: category.id for category in data.categories}, []
+    for sample in data.samples:
+        for box in sample.boxes:
+            area = box.size[0] * box.size[1] if box.area is None else box.area
+            boxes.append((sample, ids[box.label or ""], [*box.xyxy[:2], *box.size], area, box.crowd))
         # Where a class is not fully labelled, an unmatched box is let off, as in a crowd.
-        boxes += [(image, c, [0, 0, image.width, image.height], 1, True) for c in image.not_exhaustive_category_ids]
+        boxes += [
+            (sample, ids[name], [0, 0, *(sample.size or ())], 1, True) for name in sample.present - sample.checked
+        ]
     truth = COCO()
     truth.dataset = {
         "info": {},
         "images": [{"id": n} for n in number.values()],
         "categories": [{"id": c.id} for c in data.categories],
         "annotations": [
-            {"id": n, "image_id": number[image.id], "category_id": c, "bbox": bbox, "area": area, "iscrowd": crowd}
-            for n, (image, c, bbox, area, crowd) in enumerate(boxes, 1)
+            {"id": n, "image_id": number[sample.id], "category_id": c, "bbox": bbox, "area": area, "iscrowd": crowd}
+            for n, (sample, c, bbox, area, crowd) in enumerate(boxes, 1)
         ],
     }
     truth.createIndex()
     return truth
 
 
-def score(data: CocoSet, results: list[Result]) -> Scores:
-    known = {image.id: set(judged_classes(data, image)) for image in data.images}
-    number = {image.id: n for n, image in enumerate(data.images)}
+def score(data: LabelledSet, results: list[Result]) -> Scores:
+    known = {sample.id: {category.id for category in data.judged(sample)} for sample in data.samples}
+    number = {sample.id: n for n, sample in enumerate(data.samples)}
     rows = [n for n, result in enumerate(results) if result["category_id"] in known[result["image_id"]]]
     verdicts = np.full(len(results), -1, dtype=np.int8)
     if not rows:
@@ -78,8 +72,8 @@ def score(data: CocoSet, results: list[Result]) -> Scores:
         run.accumulate()
     for pair in run.evalImgs:
         if pair and pair["aRng"] == run.params.areaRng[0]:
-            own = [rows[n - 1] for n in pair["dtIds"]]
-            verdicts[own] = np.where(pair["dtIgnore"][0], -1, pair["dtMatches"][0] > 0)
+            scored = [rows[n - 1] for n in pair["dtIds"]]
+            verdicts[scored] = np.where(pair["dtIgnore"][0], -1, pair["dtMatches"][0] > 0)
     precision = run.eval["precision"][..., 0]  # (IoU, recall, class, size); -1 where a class has no true box
     parts = {"AP": precision[..., 0], "AP50": precision[0, ..., 0], "AP75": precision[5, ..., 0]}
     parts["AP small"] = precision[..., 1]
@@ -87,19 +81,19 @@ def score(data: CocoSet, results: list[Result]) -> Scores:
         members = [c.id for c in data.categories if c.split == split]
         parts[f"AP50 {split}"] = parts["AP50"][:, np.isin(run.params.catIds, members)]
     figures = {name: round(100 * float(p[p >= 0].mean()), 1) for name, p in parts.items() if (p >= 0).any()}
-    scored = parts["AP50"][:, parts["AP50"][0] >= 0]
-    return Scores(figures, scored.mean(1) if scored.size else np.zeros(101), verdicts)
+    curves = parts["AP50"][:, parts["AP50"][0] >= 0]
+    return Scores(figures, curves.mean(1) if curves.size else np.zeros(101), verdicts)
 
 
 def at_threshold(
-    data: CocoSet, results: list[Result], verdicts: NDArray[np.int8], threshold: float
+    data: LabelledSet, results: list[Result], verdicts: NDArray[np.int8], threshold: float
 ) -> dict[str, float]:
     """What a user sees at one confidence, in percent."""
     shown = np.array([result["score"] >= threshold for result in results], dtype=bool)
     right, wrong = int((shown & (verdicts == 1)).sum()), int((shown & (verdicts == 0)).sum())
-    true = sum(not box.iscrowd for image in data.images for box in data.boxes[image.id])
-    present = {(image.id, box.category_id) for image in data.images for box in data.boxes[image.id]}
-    absent = {(image.id, c) for image in data.images for c in judged_classes(data, image)} - present
+    true = sum(not box.crowd for sample in data.samples for box in sample.boxes)
+    ids = {category.name: category.id for category in data.categories}
+    absent = {(sample.id, ids[name]) for sample in data.samples for name in sample.checked - sample.present}
     boxed = {(r["image_id"], r["category_id"]) for r, passes in zip(results, shown, strict=True) if passes}
     shares = {
         "precision": right / max(1, right + wrong),

@@ -1,73 +1,77 @@
-"""Runs a detector over a COCO-format set, with its class names or with example pictures as the queries."""
+"""Runs a detector over a labelled set, with its class names or with example pictures as the queries."""
 
 import random
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from tqdm import tqdm
 
-from bind.data.coco import CocoImage, CocoSet, check_size
+from bind.data.pictures import TILED_SIDE
+from bind.data.sample import Box, LabelledSet, Sample
 from bind.errors import InputError
-from bind.evaluation.metrics import Result, as_results, judged_classes
-from bind.files import content_key
+from bind.evaluation.metrics import Result, as_results
 from bind.inference.detector import Detector
 from bind.inference.queries import Example
-from bind.inference.scene import Scene
+from bind.inference.scene import Finding, Scene
 
 SMALLEST_EXAMPLE = 32  # pixels a side, COCO's bound for "small"; nobody would point at less
 
 
 def choose_examples(
-    source: CocoSet, scored: CocoSet, shots: int, seed: int
-) -> dict[str, list[tuple[CocoImage, tuple[float, ...]]]]:
+    source: LabelledSet, scored: LabelledSet, shots: int, seed: int
+) -> dict[str, list[tuple[Sample, Box]]]:
     """For each scored class, random boxes from `source`, one a photo. A photo that is scored too is never used."""
-    scored_keys = {content_key(scored.paths[image.id]) for image in scored.images}
-    phrases, options = {c.id: c.phrase for c in source.categories}, defaultdict(list)
-    for image in source.images:
-        if content_key(source.paths[image.id]) not in scored_keys:
-            for box in source.boxes[image.id]:
-                if not box.iscrowd and min(box.bbox[2:]) > 0:
-                    options[phrases[box.category_id]].append((image, box))
+    scored_keys, options = {sample.key for sample in scored.samples}, defaultdict(list)
+    for sample in source.samples:
+        for box in sample.boxes:
+            if sample.key not in scored_keys and not box.crowd and min(box.size) > 0:
+                options[box.label].append((sample, box))
     chosen = {}
-    for phrase in (c.phrase for c in scored.categories):
-        if not options[phrase]:
-            raise InputError(f"The example set has no box of “{phrase}” outside the scored photos.")
-        random.Random(f"{seed} {phrase}").shuffle(options[phrase])
-        options[phrase].sort(key=lambda pair: pair[1].bbox[2] * pair[1].bbox[3] < SMALLEST_EXAMPLE**2)
-        by_photo: dict[int | str, tuple[CocoImage, tuple[float, ...]]] = {}
-        for image, box in options[phrase]:
-            by_photo.setdefault(image.id, (image, box.xyxy))
-        chosen[phrase] = list(by_photo.values())[:shots]
+    for name in scored.names:
+        if not options[name]:
+            raise InputError(f"The example set has no box of “{name}” outside the scored photos.")
+        random.Random(f"{seed} {name}").shuffle(options[name])
+        options[name].sort(key=lambda option: option[1].size[0] * option[1].size[1] < SMALLEST_EXAMPLE**2)
+        by_photo: dict[Sample, Box] = {}
+        for sample, box in options[name]:
+            by_photo.setdefault(sample, box)
+        chosen[name] = list(by_photo.items())[:shots]
     return chosen
 
 
-def example_queries(detector: Detector, source: CocoSet, scored: CocoSet, shots: int, seed: int) -> list[Example]:
-    examples = []
-    for phrase, pairs in tqdm(choose_examples(source, scored, shots, seed).items(), "Encoding examples", unit="class"):
-        for image, xyxy in pairs:
-            scene = detector.encode(source.paths[image.id])
-            check_size(image.file_name, scene.size, (image.width, image.height))
-            examples.append(Example(phrase, scene, xyxy))
-    return examples
+def example_queries(
+    detector: Detector, source: LabelledSet, scored: LabelledSet, shots: int, seed: int
+) -> list[Example]:
+    return [
+        Example(name, detector.encode(sample.picture(TILED_SIDE)), box.xyxy)
+        for name, chosen in tqdm(
+            choose_examples(source, scored, shots, seed).items(), "Encoding examples", unit="class"
+        )
+        for sample, box in chosen
+    ]
+
+
+def results_of(data: LabelledSet, sample: Sample, findings: Sequence[Finding]) -> list[Result]:
+    """One photo's findings, each named after its class, as COCO results."""
+    ids = {category.name: category.id for category in data.categories}
+    classes = np.repeat([ids[finding.name] for finding in findings], [len(finding.xyxy) for finding in findings])
+    xyxy = np.concatenate([finding.xyxy for finding in findings])
+    return as_results(sample, xyxy, classes, np.concatenate([finding.confidence for finding in findings]))
 
 
 def evaluate(
-    detector: Detector, data: CocoSet, examples: list[Example] | None = None, scenes: Iterable[Scene] | None = None
+    detector: Detector,
+    data: LabelledSet,
+    examples: list[Example] | None = None,
+    scenes: Iterable[Scene] | None = None,
+    closer: bool = False,
 ) -> list[Result]:
     """COCO results at any confidence. `scenes` are the set's photos, if they are already encoded."""
     results: list[Result] = []
-    scenes = scenes or detector.encode_many(data.paths[image.id] for image in data.images)
-    phrases = {c.id: c.phrase for c in data.categories}
-    for image, scene in zip(tqdm(data.images, "Detecting", unit="photo", delay=2), scenes, strict=True):
-        check_size(image.file_name, scene.size, (image.width, image.height))
-        if not (classes := judged_classes(data, image)):
-            continue
-        asked = [phrases[c] for c in classes]
-        findings = {
-            f.name: f for f in detector.explain(scene, [e for e in examples if e.name in asked] if examples else asked)
-        }
-        own = [findings[phrase] for phrase in asked]
-        xyxy, scores = np.concatenate([f.xyxy for f in own]), np.concatenate([f.confidence for f in own])
-        results += as_results(image, xyxy, np.repeat(classes, [len(f.xyxy) for f in own]), scores)
+    scenes = scenes or detector.encode_many((sample.picture(TILED_SIDE) for sample in data.samples), closer=closer)
+    for sample, scene in zip(tqdm(data.samples, "Detecting", unit="photo", delay=2), scenes, strict=True):
+        if names := [category.name for category in data.judged(sample)]:
+            queries = [example for example in examples if example.name in names] if examples else names
+            results += results_of(data, sample, list(detector.explain(scene, queries, closer=closer)))
     return results

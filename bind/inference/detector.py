@@ -19,25 +19,37 @@ from bind.inference.prompts import Phrases, prompt_for, spared
 from bind.inference.queries import Example, Queries, gather
 from bind.inference.scene import THUMBNAIL, Finding, Scene, to_detections
 from bind.inference.suggestions import suggest
-from bind.model.alignment import Cutout, Prompts
+from bind.model.alignment import Cutout
 from bind.model.boxes import patch_at
-from bind.model.network import View
+from bind.model.features import Features
+from bind.model.network import ImageEmbedding
+from bind.model.prompts import Prompts
 from bind.model.search import search
-from bind.towers.encoders import Grids, PictureEncoder
+from bind.towers.description import Grids
+from bind.towers.encoders import ImageEncoder, PictureEncoder, TextEncoder, loader
 from bind.towers.hardware import Hardware
-from bind.towers.transformer import Features
 
 FAST = Grids(28, 16)
+
+
+def at_fast_grids(checkpoint: Checkpoint) -> Checkpoint:
+    towers = checkpoint.config.towers.at(Grids(*map(min, FAST, checkpoint.config.grids)))
+    return dataclasses.replace(checkpoint, config=checkpoint.config.model_copy(update={"towers": towers}))
 
 
 class Detector:
     """Holds no state that a call changes, so threads and visitors can share one."""
 
-    def __init__(self, checkpoint: Checkpoint, hardware: Hardware) -> None:
-        self.config, self.vocabulary, self.hardware = checkpoint.config, checkpoint.vocabulary, hardware
-        self.fingerprint = checkpoint.fingerprint()
+    def __init__(self, checkpoint: Checkpoint, hardware: Hardware, encoder: ImageEncoder | None = None) -> None:
+        """`encoder` runs the checkpoint's image towers, if not here on this hardware."""
+        self.checkpoint, self.hardware, self.fingerprint = checkpoint, hardware, checkpoint.fingerprint()
+        self.config, self.vocabulary = checkpoint.config, checkpoint.vocabulary
         self.network = checkpoint.network.to(hardware.device).eval().requires_grad_(False)
-        self.pictures, self.phrases = PictureEncoder(hardware), Phrases(checkpoint.vocabulary, hardware)
+        load = loader(hardware, checkpoint.parts.get("int8", {}))
+        self.encoder = encoder or PictureEncoder(self.config.towers, load)
+        self.phrases = Phrases(
+            checkpoint.vocabulary, hardware, lambda: TextEncoder(checkpoint.config.towers.text, load)
+        )
         self.known = self.network.alignment.words(checkpoint.vocabulary.embeddings.to(hardware.device))
         self.tuning: Tuning | None = None
 
@@ -56,10 +68,7 @@ class Detector:
         `fast` shows the towers a smaller picture, which costs small things.
         """
         checkpoint = Checkpoint.load(source, revision)
-        if fast:
-            config = checkpoint.config.model_copy(update={"grids": Grids(*map(min, FAST, checkpoint.config.grids))})
-            checkpoint = dataclasses.replace(checkpoint, config=config)
-        return cls(checkpoint, Hardware.choose(device, dtype))
+        return cls(at_fast_grids(checkpoint) if fast else checkpoint, Hardware.choose(device, dtype))
 
     def with_tuning(self, tuning: str | os.PathLike[str] | Tuning | None, *, name: str | None = None) -> "Detector":
         """A detector that shares these weights and knows this tuning's words, in place of any other's.
@@ -69,7 +78,10 @@ class Detector:
         if isinstance(tuning, str | os.PathLike):
             name = name or Path(tuning).name
             tuning = Tuning.load(tuning, name)
-        if tuning and tuning.checkpoint not in (self.fingerprint, self.config.parent):
+        lineage = self.fingerprint, *self.config.ancestors
+        if tuning and (
+            tuning.checkpoint not in lineage or tuning.widths != (self.known.query.shape[1], self.known.weight.shape[1])
+        ):
             raise InputError(
                 f"{name or 'The tuning'} belongs to another checkpoint ({tuning.checkpoint[:16]}; this one is "
                 f"{self.fingerprint}). Use that checkpoint, or teach the words again."
@@ -109,21 +121,21 @@ class Detector:
     ) -> list[Scene]:
         windows = [tuple(tiles.windows(picture.size, closer)) for picture in pictures]
         parts = (picture.part(window) for picture, own in zip(pictures, windows, strict=True) for window in own)
-        views: list[View] = []
+        embeddings: list[ImageEmbedding] = []
         while batch := list(itertools.islice(parts, self.hardware.batch)):
-            patches, memory = self.see(self.pictures(batch, self.config.grids))
-            views += map(View, patches.split(1), memory.split(1))
+            patches, memory = self.embed(self.encoder(batch, self.config.grids))
+            embeddings += map(ImageEmbedding, patches.split(1), memory.split(1))
             if progress:
-                progress(len(views), sum(map(len, windows)))
-        left = iter(views)
+                progress(len(embeddings), sum(map(len, windows)))
+        left = iter(embeddings)
         return [
             Scene(picture.size, picture.square(THUMBNAIL), self.fingerprint, own, tuple(next(left) for _ in own))
             for picture, own in zip(pictures, windows, strict=True)
         ]
 
-    def see(self, features: Features) -> View:
+    def embed(self, features: Features) -> ImageEmbedding:
         with self.hardware.autocast():
-            return self.network.see(features)
+            return self.network.embed(features)
 
     def detect(
         self, photo: PictureSource | Scene, queries: Queries, threshold: float | None = None, *, closer: bool = False
@@ -152,7 +164,9 @@ class Detector:
         prompts = Prompts.join(
             [prompt_for(self.network.alignment, *own) for own in zip(texts, wanted, here, strict=True)]
         )
-        searches = [search(self.network, view, prompts, self.known, self.config.search) for view in scene.views]
+        searches = [
+            search(self.network, embedding, prompts, self.known, self.config.search) for embedding in scene.embeddings
+        ]
         for query, same_picture, examples, *traces in zip(asked, here, wanted, *searches, strict=True):
             offset = self.config.search.example_offsets[same_picture] / (1 + query.typed) if examples else 0
             rejected = cutouts(query.rejected)
@@ -173,7 +187,7 @@ class Detector:
 
     def words_at(self, scene: Scene, x: float, y: float, window: int = 0, most: int = 5) -> list[tuple[str, float]]:
         """The vocabulary's best words, with their similarity, for the patch at a point of a window's unit square."""
-        patches, memory = scene.views[window]
+        patches, memory = scene.embeddings[window]
         patch = patches[0, patch_at(patches.new_tensor([[x, y]]), memory.shape[-1])]
         best = self.known.similarity(patch)[:, 0].sigmoid().topk(min(most, len(self.vocabulary.words)))
         return [(self.vocabulary.words[i], value) for value, i in zip(*(part.tolist() for part in best), strict=True)]

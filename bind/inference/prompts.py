@@ -2,14 +2,15 @@
 
 import functools
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from bind.checkpoint.weights import Vocabulary
-from bind.model.alignment import Alignment, Cutout, Prompts
+from bind.model.alignment import Alignment, Cutout
+from bind.model.prompts import Prompts
 from bind.text import normal_form
 from bind.towers.encoders import TextEncoder
 from bind.towers.hardware import Hardware
@@ -21,9 +22,9 @@ ALIKE = 0.45  # the likeness above which a box counts as a look-alike of a rejec
 class Phrases:
     """Text embeddings. The checkpoint's own words need no tower, so it is loaded for the first phrase that does."""
 
-    def __init__(self, vocabulary: Vocabulary, hardware: Hardware) -> None:
+    def __init__(self, vocabulary: Vocabulary, hardware: Hardware, load: Callable[[], TextEncoder]) -> None:
         self._known = dict(zip(vocabulary.words, vocabulary.embeddings.to(hardware.device), strict=True))
-        self._load = functools.cache(lambda: TextEncoder(hardware))
+        self._load = functools.cache(load)
         self._loading = threading.Lock()
         self._embed = functools.lru_cache(REMEMBERED)(lambda phrase: self.encoder()(phrase))
 
@@ -52,10 +53,10 @@ def spared(alignment: Alignment, regions: Tensor, wanted: Sequence[Cutout], reje
 
     A region that is more like a wanted example than like any rejected one keeps all of it.
     """
-    origin = alignment.whitened(torch.stack([cutout.backdrop for cutout in rejected]).mean(0))
+    origin = alignment.whiten(torch.stack([cutout.backdrop for cutout in rejected]).mean(0))
 
     def direction(pooled: Tensor) -> Tensor:
-        return F.normalize(alignment.whitened(pooled) - origin, dim=-1)
+        return F.normalize(alignment.whiten(pooled) - origin, dim=-1)
 
     def likeness(others: Sequence[Cutout]) -> Tensor:
         return (direction(regions) @ direction(torch.stack([other.region for other in others])).T).amax(1)

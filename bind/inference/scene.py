@@ -15,7 +15,7 @@ from bind.errors import InputError
 from bind.inference import tiles
 from bind.model.alignment import Alignment, Cutout
 from bind.model.boxes import area, inside, roi_pool
-from bind.model.network import View
+from bind.model.network import ImageEmbedding
 from bind.model.search import Trace
 
 THUMBNAIL = 32  # pixels a side
@@ -29,7 +29,7 @@ class Scene:
     thumbnail: NDArray[np.uint8]
     weights: str  # the fingerprint of the checkpoint that encoded it
     windows: tuple[tiles.Window, ...]  # the whole picture, then any tiles
-    views: tuple[View, ...]  # one a window
+    embeddings: tuple[ImageEmbedding, ...]  # one a window
 
     def shows_same(self, other: "Scene") -> bool:
         """Whether both come from one picture, though perhaps decoded at different scales."""
@@ -40,11 +40,11 @@ class Scene:
         unit = torch.from_numpy(unit_box(box, self.size, name))
         windows = torch.tensor(self.windows, dtype=torch.float32)
         closest = int(torch.where(inside(unit, windows) > 0.98, area(windows), torch.inf).argmin())
-        return alignment.cut(self.views[closest].patches[0], tiles.into_tile(unit, self.windows[closest]))
+        return alignment.cut(self.embeddings[closest].patches[0], tiles.into_tile(unit, self.windows[closest]))
 
     def pooled(self, window: int, xyxy: Tensor) -> Tensor:
         """RoIAlign of boxes in that window's own unit square."""
-        return roi_pool(self.views[window].patches[0], xyxy)
+        return roi_pool(self.embeddings[window].patches[0], xyxy)
 
 
 def unit_box(box: Sequence[float] | None, size: tuple[int, int], name: str) -> NDArray[np.float32]:

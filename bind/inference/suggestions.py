@@ -6,8 +6,8 @@ import torch
 import torch.nn.functional as F
 
 from bind.inference.scene import Finding, Scene
-from bind.model.alignment import Prompts
 from bind.model.boxes import inside, iou
+from bind.model.prompts import Prompts
 
 TRIED = 48  # words that are searched for in full
 DOUBT = 0.35  # confidence that a rare word must have to spare, since the best of so many is often a fluke
@@ -29,7 +29,9 @@ def suggest(
     threshold: float,
 ) -> list[str]:
     """`known` holds the prompts of `words`, which are in order of familiarity."""
-    promise = torch.stack([known.similarity(view.patches[0]).amax(1) for view in scene.views]).amax(0).cpu()
+    promise = (
+        torch.stack([known.similarity(embedding.patches[0]).amax(1) for embedding in scene.embeddings]).amax(0).cpu()
+    )
     familiar = torch.linspace(1, 0, len(words)) ** 8  # of two names that fit, the everyday one wins
     tried = (promise + familiar).topk(min(TRIED, len(words))).indices.tolist()
     tried = [i for i in tried if words[i] not in BACKDROPS and " or " not in words[i]]  # "cup or mug" is no name

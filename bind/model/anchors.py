@@ -14,12 +14,6 @@ STRONG = -1.4  # a logit
 RAYS, RADII = 8, (1, 2, 3, 5, 8, 12, 18)  # where a first box reads its maps; radii in patches
 
 
-def positional_filter(logits: Tensor, floor: float) -> Tensor:
-    """S of Eq. 6 for one query's map (h, w): the max-pooled scores, and zero where they are too low for an anchor."""
-    pooled = F.max_pool2d(logits[None], 3, 1, 1)[0].sigmoid()
-    return pooled * (pooled > floor)
-
-
 class AnchorProposalNetwork(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -56,6 +50,16 @@ class AnchorProposalNetwork(nn.Module):
         in_row = logits >= torch.maximum(around[..., 1:-1, :-2], around[..., 1:-1, 2:])
         in_column = logits >= torch.maximum(around[..., :-2, 1:-1], around[..., 2:, 1:-1])
         return logits.where(torch.where(logits > STRONG, in_row | in_column, in_row & in_column), -torch.inf)
+
+    def positional_filter(self, logits: Tensor, floor: float, cap: int) -> Tensor:
+        """S of Eq. 6 for maps (..., h, w): the score at each map's best `cap` peaks above `floor`, and zero elsewhere.
+
+        The anchors are the patches where it is not zero.
+        """
+        peaks = self.peaks(logits).flatten(-2)
+        best, where = peaks.topk(min(cap, peaks.shape[-1]))
+        scores = best.sigmoid()
+        return torch.zeros_like(peaks).scatter(-1, where, scores * (scores > floor)).view_as(logits)
 
     def embed(self, patch: Tensor, logit: Tensor, maps: Tensor) -> Tensor:
         """Eq. 7, each anchor's positional embedding scaled by its score, plus how its maps fall off around it."""

@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -69,3 +70,14 @@ def roi_weights(cxcywh: Tensor, grid: int) -> Tensor:
 def roi_pool(patches: Tensor, xyxy: Tensor) -> Tensor:
     """The mean of one picture's patches (grid * grid, D) over each box (..., 4) -> (..., D)."""
     return roi_weights(xyxy_to_cxcywh(xyxy).to(patches.device), math.isqrt(len(patches))) @ patches
+
+
+def nms(xyxy: Tensor, overlap: float) -> Tensor:
+    """Non-maximum suppression of boxes that come best first -> which to keep."""
+    same = (iou(xyxy[:, None], xyxy) > overlap).triu(1).numpy()
+    kept = torch.ones(len(xyxy), dtype=torch.bool)
+    keep = kept.numpy()
+    for index in np.flatnonzero(same.any(1)):
+        if keep[index]:
+            keep &= ~same[index]
+    return kept

@@ -9,14 +9,14 @@ from torch import Tensor, nn
 from bind.model.alignment import Alignment
 from bind.model.anchors import AnchorProposalNetwork
 from bind.model.decoder import Decoded, Decoder
+from bind.model.features import Features, Widths
 from bind.model.layers import zeroed
-from bind.towers.transformer import LOOK, MEANING, TAPS, Features
 
 
-class View(NamedTuple):
+class ImageEmbedding(NamedTuple):
     """All that the network knows of a batch of pictures before any query."""
 
-    patches: Tensor  # (B, N, 1152): what prompts are compared with
+    patches: Tensor  # (B, N, patch): what prompts are compared with
     memory: Tensor  # (B, width, h, w): what the decoder reads
 
 
@@ -32,9 +32,9 @@ class Anchors(NamedTuple):
 class Neck(nn.Module):
     """DINOv2's features -> the memory."""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, widths: Widths) -> None:
         super().__init__()
-        self.project, self.norm = nn.Linear(LOOK * len(TAPS), width), nn.LayerNorm(width)
+        self.project, self.norm = nn.Linear(widths.look * widths.taps, width), nn.LayerNorm(width)
         narrow = width * 3 // 8
         self.blocks = nn.ModuleList(
             nn.Sequential(nn.Conv2d(width, narrow, 3, padding=1), nn.GELU(), zeroed(nn.Conv2d(narrow, width, 1)))
@@ -49,27 +49,27 @@ class Neck(nn.Module):
 
 
 class Network(nn.Module):
-    def __init__(self, width: int, layers: int) -> None:
+    def __init__(self, width: int, layers: int, widths: Widths) -> None:
         super().__init__()
-        self.alignment, self.neck = Alignment(width), Neck(width)
-        self.from_query = zeroed(nn.Linear(MEANING, width))
+        self.alignment, self.neck = Alignment(width, widths), Neck(width, widths)
+        self.from_query = zeroed(nn.Linear(widths.meaning, width))
         self.apn, self.decoder = AnchorProposalNetwork(width), Decoder(width, layers)
 
-    def see(self, features: Features) -> View:
-        return View(self.alignment(features)[0], self.neck(features.dino))
+    def embed(self, features: Features) -> ImageEmbedding:
+        return ImageEmbedding(self.alignment(features)[0], self.neck(features.dino))
 
     def narrow(self, queries: Tensor) -> Tensor:
         """Q at the decoder's width."""
         return self.from_query(F.normalize(queries, dim=-1) * 8).float()
 
-    def decode(self, view: View, queries: Tensor, similarity: Tensor, anchors: Anchors) -> Decoded:
+    def decode(self, embedding: ImageEmbedding, queries: Tensor, similarity: Tensor, anchors: Anchors) -> Decoded:
         """Narrowed queries (B, S, width) and their similarity maps (B, S, h, w) -> a box for each anchor."""
         slot, patch, logit, group = anchors
-        photo, grid = torch.arange(len(slot), device=slot.device)[:, None], view.memory.shape[-1]
+        photo, grid = torch.arange(len(slot), device=slot.device)[:, None], embedding.memory.shape[-1]
         # An anchor reads two maps, neither of which names a class: what fits its query, and what looks like it.
-        look = view.patches[..., MEANING:]
+        look = embedding.patches[..., self.alignment.widths.meaning :]
         alike = (look[photo, patch] @ look.mT).float().unflatten(-1, (grid, grid))
         maps = torch.stack([similarity[photo, slot] / 4 + 2, 2 * alike + 0.5], 2)
-        x = view.memory.flatten(2).mT[photo, patch] + queries[photo, slot] + self.apn.embed(patch, logit, maps)
-        decoded = self.decoder(x, self.apn.first_boxes(x, patch, grid), maps, view.memory, group)
+        x = embedding.memory.flatten(2).mT[photo, patch] + queries[photo, slot] + self.apn.embed(patch, logit, maps)
+        decoded = self.decoder(x, self.apn.first_boxes(x, patch, grid), maps, embedding.memory, group)
         return decoded._replace(match=decoded.match + logit)

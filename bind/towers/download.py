@@ -1,23 +1,47 @@
 """Files of models on the Hugging Face Hub, kept on disk so that they are downloaded once."""
 
+from collections.abc import Callable
 from pathlib import Path
 
+import safetensors
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from torch import Tensor
 
 from bind.errors import InputError
+from bind.towers.description import Published
 
-DINO, SIGLIP = "facebook/dinov2-small", "google/siglip2-base-patch16-224"
 WEIGHTS, TOKENIZER = "model.safetensors", "tokenizer.model"
 
 
-def on_disk(name: str, file: str) -> Path:
+def on_disk(model: Published, file: str) -> Path:
     """The network is used only if the file is not in the local cache."""
-    if isinstance(cached := try_to_load_from_cache(name, file), str):
+    if isinstance(cached := try_to_load_from_cache(model.hub_id, file, revision=model.revision), str):
         return Path(cached)
     try:
-        return Path(hf_hub_download(name, file))
+        return Path(hf_hub_download(model.hub_id, file, revision=model.revision))
     except Exception as error:  # the client raises its own errors, its HTTP library's, and the disk's
         raise InputError(
-            f"The model {name} is not on this computer, and downloading it from huggingface.co failed. "
+            f"The model {model.hub_id} is not on this computer, and downloading it from huggingface.co failed. "
             "Check the network and the free disk space, then try again. Once downloaded, it works offline."
         ) from error
+
+
+def reader(model: Published) -> Callable[[str], Tensor]:
+    """Maps a model's file. Its pages leave memory once the reader and all that it gave are dropped."""
+    path = on_disk(model, WEIGHTS)
+    try:
+        file = safetensors.safe_open(path, "pt")
+    except safetensors.SafetensorError:
+        raise InputError(
+            f"{model.hub_id} is damaged or cut short. Delete {path.resolve()}, and it will be downloaded again."
+        ) from None
+
+    def read(name: str) -> Tensor:
+        try:
+            return file.get_tensor(name)
+        except safetensors.SafetensorError:
+            raise InputError(
+                f"{model.hub_id} is not the kind of model that the config says: it lacks {name}."
+            ) from None
+
+    return read

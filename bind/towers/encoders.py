@@ -1,76 +1,72 @@
 """Loads the towers, and feeds them pictures and phrases."""
 
-from collections.abc import Callable, Sequence
-from pathlib import Path
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import Protocol
 
 import numpy as np
-import safetensors.torch
 import torch
+from numpy.typing import NDArray
 from sentencepiece import SentencePieceProcessor
 from torch import Tensor
 
-from bind.data.pictures import Picture
 from bind.errors import InputError
-from bind.towers.download import DINO, SIGLIP, TOKENIZER, WEIGHTS, on_disk
+from bind.model.features import Features
+from bind.towers.description import Grids, Published, Tower, Towers
+from bind.towers.download import TOKENIZER, on_disk, reader
 from bind.towers.hardware import Hardware
-from bind.towers.transformer import (
-    DINO_PATCH,
-    SIGLIP_PATCH,
-    TEXT_TOKENS,
-    DinoTower,
-    Features,
-    Parts,
-    SiglipTower,
-    TextTower,
-)
+from bind.towers.transformer import TEXT_TOKENS, DinoTower, Parts, SiglipTower, TextTower
 
-USUAL_INPUTS = Path(__file__).parent.with_name("usual_inputs.safetensors")  # written by scripts/int8.py
+Loader = Callable[[Published], Parts]
 
 
-class Grids(NamedTuple):
-    """Patches along each side of the square that a tower sees."""
-
-    dino: int
-    siglip: int
+class Pixels(Protocol):
+    def square(self, side: int) -> NDArray[np.uint8]:
+        """(side, side, 3)."""
 
 
-def reader(name: str) -> Callable[[str], Tensor]:
-    """Maps a model's file. Its pages leave memory once the reader and all that it gave are dropped."""
-    path = on_disk(name, WEIGHTS)
-    try:
-        return safetensors.safe_open(path, "pt").get_tensor
-    except safetensors.SafetensorError:
-        raise InputError(
-            f"The model {name} is damaged or cut short. Delete {path.resolve()}, and it will be downloaded again."
-        ) from None
+class ImageEncoder(Protocol):
+    """The image towers, wherever they run."""
+
+    def __call__(self, pictures: Sequence[Pixels], grids: Grids) -> Features:
+        """Each picture's patches."""
+
+    def embed(self, pictures: Sequence[Pixels], grid: int) -> Tensor:
+        """Each picture as one unit vector in the text's space (B, meaning). It takes a meaning tower."""
 
 
-def parts_of(name: str, hardware: Hardware) -> Parts:
-    usual = {layer: value.float() for layer, value in safetensors.torch.load_file(USUAL_INPUTS).items()}
-    return Parts(reader(name), hardware, usual)
+def loader(hardware: Hardware, int8_statistics: Mapping[str, Tensor]) -> Loader:
+    """Where int8 is chosen, a layer without statistics runs in float32."""
+    return lambda model: Parts(reader(model), hardware, int8_statistics)
 
 
 class PictureEncoder:
-    def __init__(self, hardware: Hardware, parts: Callable[[str, Hardware], Parts] = parts_of) -> None:
-        self.hardware = hardware
-        self.dino, self.siglip = DinoTower(parts(DINO, hardware)), SiglipTower(parts(SIGLIP, hardware))
+    def __init__(self, towers: Towers, load: Loader) -> None:
+        self.towers, self.dino = towers, DinoTower(load(towers.look), towers.look)
+        self.siglip = SiglipTower(load(towers.meaning), towers.meaning) if towers.meaning else None
 
-    def __call__(self, pictures: Sequence[Picture], grids: Grids) -> Features:
-        def pixels(side: int) -> Tensor:
-            return torch.from_numpy(np.stack([picture.square(side) for picture in pictures])).to(self.hardware.device)
+    def __call__(self, pictures: Sequence[Pixels], grids: Grids) -> Features:
+        dino = self.dino(_stack(pictures, grids.dino * self.dino.patches.patch))
+        if self.siglip is None:
+            return Features(dino, dino.new_zeros(len(pictures), 0, 0, self.towers.text.width))
+        return Features(dino, self.siglip(_stack(pictures, grids.siglip * self.siglip.patches.patch)))
 
-        return Features(self.dino(pixels(grids.dino * DINO_PATCH)), self.siglip(pixels(grids.siglip * SIGLIP_PATCH)))
+    def embed(self, pictures: Sequence[Pixels], grid: int) -> Tensor:
+        assert self.siglip
+        return self.siglip.pooled(_stack(pictures, grid * self.siglip.patches.patch))
+
+
+def _stack(pictures: Sequence[Pixels], side: int) -> Tensor:
+    return torch.from_numpy(np.stack([picture.square(side) for picture in pictures]))
 
 
 class TextEncoder:
-    def __init__(self, hardware: Hardware, parts: Callable[[str, Hardware], Parts] = parts_of) -> None:
-        self.tokenizer = SentencePieceProcessor(str(on_disk(SIGLIP, TOKENIZER)))
-        self.tower = TextTower(parts(SIGLIP, hardware), reader(SIGLIP)("text_model.embeddings.token_embedding.weight"))
+    def __init__(self, tower: Tower, load: Loader) -> None:
+        self.tokenizer = SentencePieceProcessor(str(on_disk(tower, TOKENIZER)))
+        self.tower = TextTower(load(tower), tower, reader(tower)("text_model.embeddings.token_embedding.weight"))
 
     @torch.inference_mode()
     def __call__(self, phrase: str) -> Tensor:
-        """-> its unit embedding (768,). One phrase a pass, so that rounding never depends on the others."""
+        """-> its unit embedding. One phrase a pass, so that rounding never depends on the others."""
         tokens = self.tokenizer.encode(phrase, add_eos=True)
         if len(tokens) > TEXT_TOKENS:
             raise InputError(f"“{phrase[:40]}…” is too long. Use a short phrase, and put commas between things.")

@@ -13,21 +13,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from bind.errors import InputError
+from bind.towers.description import HEAD_WIDTH, ImageTower, Tower
 from bind.towers.hardware import Hardware, Linear
 
-TAPS = (2, 5, 8, 11)  # the DINOv2 layers whose outputs are concatenated
-LOOK, MEANING = 384, 768  # the widths of DINOv2 and of SigLIP 2
-DINO_PATCH, SIGLIP_PATCH = 14, 16  # pixels
 TEXT_TOKENS = 64  # SigLIP 2 pads every phrase to this length and reads the last position
-LAYERS, HEAD_WIDTH = 12, 64
 GELU = torch.ops.aten.gelu_  # in place
-
-
-class Features(NamedTuple):
-    """What the image towers see in a batch of pictures."""
-
-    dino: Tensor  # (B, h, w, 4 * 384)
-    siglip: Tensor  # (B, g, g, 768), unit length, in the text's space
 
 
 @dataclass(frozen=True)
@@ -36,7 +27,7 @@ class Parts:
 
     read: Callable[[str], Tensor]
     hardware: Hardware
-    usual: Mapping[str, Tensor]  # by a linear layer's first name: what int8 must know of its input
+    int8_statistics: Mapping[str, Tensor]  # by a linear layer's first name: what int8 must know of its input
     epsilon: float = 1e-6  # of the layer norms
 
     def linear(self, *names: str, gain: str | None = None) -> Linear:
@@ -44,7 +35,8 @@ class Parts:
         weight, bias = (_join([self.read(f"{name}.{part}") for name in names]) for part in ("weight", "bias"))
         if gain:
             weight, bias = weight * self.read(gain)[:, None], bias * self.read(gain)
-        return self.hardware.linear(weight.flatten(1), bias, self.usual.get(names[0]))
+        statistics = self.int8_statistics.get(names[0])
+        return self.hardware.linear(weight.flatten(1), bias, None if statistics is None else statistics.float())
 
     def norm(self, name: str) -> Linear:
         weight, bias = (self.hardware.place(self.read(f"{name}.{part}")) for part in ("weight", "bias"))
@@ -102,11 +94,17 @@ class Layer(NamedTuple):
         return cls(parts.norm(f"{at}.layer_norm1"), qkv, out, feed_forward, parts.hardware)
 
 
+def _check_width(positions: Tensor, tower: Tower) -> None:
+    if positions.shape[-1] != tower.width:
+        raise InputError(f"{tower.hub_id} has the width {positions.shape[-1]}, and the config says {tower.width}.")
+
+
 class Patches:
     """Normalised pixels (B, side, side, 3) -> tokens (B, N, width), with positions stretched to their grid."""
 
-    def __init__(self, project: Linear, positions: Tensor, patch: int, hardware: Hardware) -> None:
-        self.project, self.patch, self.dtype = project, patch, hardware.dtype
+    def __init__(self, project: Linear, positions: Tensor, tower: ImageTower, hardware: Hardware) -> None:
+        _check_width(positions, tower)
+        self.project, self.patch, self.dtype, self.device = project, tower.patch, hardware.dtype, hardware.device
         self.positions = positions.T.unflatten(1, (round(len(positions) ** 0.5), -1)).to(hardware.device, copy=True)
         self.stretched: dict[int, Tensor] = {}
 
@@ -120,57 +118,77 @@ class Patches:
 
 
 class DinoTower:
-    def __init__(self, parts: Parts) -> None:
+    def __init__(self, parts: Parts, tower: ImageTower) -> None:
         positions, project = parts.read("embeddings.position_embeddings")[0], "embeddings.patch_embeddings.projection"
-        self.patches = Patches(parts.linear(project), positions[1:], DINO_PATCH, parts.hardware)
+        self.patches = Patches(parts.linear(project), positions[1:], tower, parts.hardware)
         self.summary = parts.hardware.place(parts.read("embeddings.cls_token") + positions[0])
-        self.layers = [Layer.of_dino(parts, f"encoder.layer.{index}") for index in range(LAYERS)]
+        self.layers = [Layer.of_dino(parts, f"encoder.layer.{index}") for index in range(tower.taps[-1] + 1)]
+        self.taps = tower.taps
         self.norm = parts.norm("layernorm")
 
     def __call__(self, pixels: Tensor) -> Tensor:
-        """uint8 (B, side, side, 3) -> (B, h, w, 4 * 384)."""
+        """uint8 (B, side, side, 3) -> (B, h, w, taps * width)."""
+        pixels = pixels.to(self.patches.device)
         mean, std = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], device=pixels.device)
         x = torch.cat([self.summary.expand(len(pixels), -1, -1), self.patches((pixels / 255 - mean) / std)], 1)
         taps = []
         for index, layer in enumerate(self.layers):
             x = layer(x)
-            if index in TAPS:
+            if index in self.taps:
                 taps.append(self.norm(x[:, 1:]))
-        return torch.cat(taps, -1).unflatten(1, (pixels.shape[1] // DINO_PATCH, -1))
+        return torch.cat(taps, -1).unflatten(1, (pixels.shape[1] // self.patches.patch, -1))
 
 
 class SiglipTower:
-    def __init__(self, parts: Parts) -> None:
+    def __init__(self, parts: Parts, tower: ImageTower) -> None:
         at, read = "vision_model", parts.read
         positions, project = read(f"{at}.embeddings.position_embedding.weight"), f"{at}.embeddings.patch_embedding"
-        self.patches = Patches(parts.linear(project), positions, SIGLIP_PATCH, parts.hardware)
-        self.layers = [Layer.of_siglip(parts, f"{at}.encoder.layers.{index}") for index in range(LAYERS)]
+        self.patches = Patches(parts.linear(project), positions, tower, parts.hardware)
+        self.layers = [Layer.of_siglip(parts, f"{at}.encoder.layers.{index}") for index in range(tower.layers)]
         self.norm = parts.norm(f"{at}.post_layernorm")
-        # Each token goes through the pooling head alone, so its attention reduces to two projections, joined here.
-        weight, bias = (read(f"{at}.head.attention.in_proj_{part}").chunk(3)[2] for part in ("weight", "bias"))
+        # The pooling head has one learned query, so its keys reduce to a score for each of its heads.
+        weights, biases = (read(f"{at}.head.attention.in_proj_{part}").chunk(3) for part in ("weight", "bias"))
         out, out_bias = (read(f"{at}.head.attention.out_proj.{part}") for part in ("weight", "bias"))
-        self.pool = parts.hardware.linear(out @ weight, out @ bias + out_bias)
+        query = F.linear(read(f"{at}.head.probe").flatten(), weights[0], biases[0]).view(-1, HEAD_WIDTH, 1)
+        self.scores = parts.hardware.place(
+            (query * weights[1].view(len(query), HEAD_WIDTH, -1)).sum(1) / HEAD_WIDTH**0.5
+        )
+        self.value, self.out = parts.hardware.linear(weights[2], biases[2]), parts.hardware.linear(out, out_bias)
+        # A token that goes through the head alone needs no scores, and its two projections are joined.
+        self.alone = parts.hardware.linear(out @ weights[2], out @ biases[2] + out_bias)
         self.head = FeedForward.of_siglip(parts, f"{at}.head.layernorm", f"{at}.head.mlp")
 
-    def __call__(self, pixels: Tensor) -> Tensor:
-        """uint8 (B, side, side, 3) -> (B, g, g, 768)."""
-        x = self.patches(pixels / 127.5 - 1)
+    def _tokens(self, pixels: Tensor) -> Tensor:
+        x = self.patches(pixels.to(self.patches.device) / 127.5 - 1)
         for layer in self.layers:
             x = layer(x)
-        x = F.normalize(self.head(self.pool(self.norm(x))).float(), dim=-1)
-        return x.unflatten(1, (pixels.shape[1] // SIGLIP_PATCH, -1))
+        return self.norm(x)
+
+    def __call__(self, pixels: Tensor) -> Tensor:
+        """uint8 (B, side, side, 3) -> each patch's unit embedding (B, g, g, width)."""
+        x = F.normalize(self.head(self.alone(self._tokens(pixels))).float(), dim=-1)
+        return x.unflatten(1, (pixels.shape[1] // self.patches.patch, -1))
+
+    def pooled(self, pixels: Tensor) -> Tensor:
+        """The same -> SigLIP's own unit embedding of each whole picture (B, width)."""
+        tokens = self._tokens(pixels)
+        attention = (tokens @ self.scores.T).softmax(1)  # (B, N, heads)
+        values = self.value(attention.mT @ tokens).unflatten(-1, (-1, HEAD_WIDTH))  # (B, heads, heads, d)
+        joined = values.diagonal(dim1=1, dim2=2).mT.flatten(1)
+        return F.normalize(self.head(self.out(joined)).float(), dim=-1)
 
 
 class TextTower:
-    def __init__(self, parts: Parts, table: Tensor) -> None:
+    def __init__(self, parts: Parts, tower: Tower, table: Tensor) -> None:
         """`table` holds the 256,000 token embeddings. It is never copied, so it may stay memory-mapped."""
         at, self.table, self.hardware = "text_model", table, parts.hardware
         self.positions = parts.read(f"{at}.embeddings.position_embedding.weight").clone()
-        self.layers = [Layer.of_siglip(parts, f"{at}.encoder.layers.{index}") for index in range(LAYERS)]
+        _check_width(self.positions, tower)
+        self.layers = [Layer.of_siglip(parts, f"{at}.encoder.layers.{index}") for index in range(tower.layers)]
         self.norm, self.head = parts.norm(f"{at}.final_layer_norm"), parts.linear(f"{at}.head")
 
     def __call__(self, tokens: Tensor) -> Tensor:
-        """Token ids (B, 64) -> unit embeddings (B, 768)."""
+        """Token ids (B, 64) -> unit embeddings (B, width)."""
         x = self.hardware.place(self.table[tokens] + self.positions)
         for layer in self.layers[:-1]:
             x = layer(x)

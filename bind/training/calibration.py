@@ -47,7 +47,7 @@ def calibrate(validation: Validation, settings: SearchSettings) -> SearchSetting
         threshold=max((step / 20 for step in range(2, 19)), key=merit),
     )
     elsewhere, here = (
-        round(_fit(_logits(own), score(truth, own).verdicts, stretch=False)[1], 3)
-        for own in validation.example_results(settings)
+        round(_fit(_logits(found), score(truth, found).verdicts, stretch=False)[1], 3)
+        for found in validation.example_results(settings)
     )
     return dataclasses.replace(settings, example_offsets=(elsewhere, here))

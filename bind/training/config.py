@@ -8,7 +8,7 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, Pos
 
 from bind.errors import InputError
 from bind.model.search import Exponents
-from bind.towers.encoders import Grids
+from bind.towers.description import DEFAULT_TOWERS, Grids, Towers
 
 
 class Section(pydantic.BaseModel):
@@ -19,7 +19,7 @@ class Source(Section):
     """One folder of photos: a COCO-format set, or photos with captions."""
 
     folder: Path
-    grids: Grids = Grids(36, 20)
+    grids: Grids = DEFAULT_TOWERS.grids  # if not given, the run's towers'
     photos: NonNegativeInt | None = None  # use only so many, those with the rarest classes first
     validation: NonNegativeInt = 0  # how many of them are kept out of training
     taught: NonNegativeInt = 0  # how many of them the teacher labels
@@ -53,6 +53,8 @@ class TrainingConfig(Section):
     sources: list[Source] = Field(min_length=1)
     alignment: AlignmentSchedule
     detector: DetectorSchedule
+    edges: Schedule | None = None  # without it, the edge network of `start` is kept
+    towers: Towers = DEFAULT_TOWERS
     start: str | None = None  # a checkpoint to go on from: a folder or a Hub id
     words: Path | None = None  # one word a line: the teacher's vocabulary, and the checkpoint's
     coloured: list[str] = []  # words whose boxes also teach colours
@@ -64,6 +66,13 @@ class TrainingConfig(Section):
     layers: PositiveInt = 6
     exponents: Exponents = Exponents()
     validate_every: PositiveInt = 1000  # steps
+
+    @pydantic.model_validator(mode="after")
+    def _sources_follow_the_towers(self) -> "TrainingConfig":
+        for index, source in enumerate(self.sources):
+            if "grids" not in source.model_fields_set:
+                self.sources[index] = source.model_copy(update={"grids": self.towers.grids})
+        return self
 
     @classmethod
     def read(cls, path: Path) -> "TrainingConfig":

@@ -7,7 +7,6 @@ import torch
 from bind.checkpoint.weights import Checkpoint
 from bind.errors import InputError
 from bind.model.alignment import Alignment
-from bind.towers.transformer import MEANING
 from bind.training.config import TrainingConfig
 from bind.training.data.corpus import Corpus
 
@@ -22,18 +21,25 @@ def starting_point(config: TrainingConfig) -> Checkpoint | None:
     start = Checkpoint.load(config.start)
     if (config.width, config.layers) != (shape := (start.config.width, start.config.layers)):
         raise InputError(f"To go on from {config.start}, set width = {shape[0]} and layers = {shape[1]}.")
+    if config.towers.key != start.config.towers.key:
+        raise InputError(f"To go on from {config.start}, copy `towers` from its config.json.")
     return start
 
 
+def ancestors(start: Checkpoint | None, trained: Alignment, corpus: Corpus) -> tuple[str, ...]:
+    """The fingerprints of all the weights whose tuning files fit the trained ones."""
+    return (start.fingerprint(), *start.config.ancestors) if start and _tunings_fit(start, trained, corpus) else ()
+
+
 @torch.no_grad()
-def tunings_fit(start: Checkpoint, trained: Alignment, corpus: Corpus) -> bool:
+def _tunings_fit(start: Checkpoint, trained: Alignment, corpus: Corpus) -> bool:
     """A taught word is a direction among the aligned patches, so it holds as long as they stay where they were."""
     hardware, cosines = corpus.features.hardware, []
     alignments = start.network.alignment.to(hardware.device), trained
-    for photo in corpus.photos[:: max(1, len(corpus.photos) // PHOTOS)]:
+    for photo in corpus.images[:: max(1, len(corpus.images) // PHOTOS)]:
         features = corpus.features.read([photo])
         with hardware.autocast():
-            before, after = (alignment(features)[0][..., :MEANING] for alignment in alignments)
+            before, after = (alignment(features)[0][..., : trained.widths.meaning] for alignment in alignments)
         cosines.append((before * after).sum(-1).mean())
     if (likeness := torch.stack(cosines).mean().item()) < NEAR:
         log.warning("The alignment has moved far (cosine %.2f), so words must be taught again on it.", likeness)

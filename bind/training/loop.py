@@ -17,8 +17,7 @@ from tqdm import tqdm
 
 from bind.files import write_atomically
 from bind.towers.hardware import Hardware
-from bind.training.stages.alignment import AlignmentStage
-from bind.training.stages.detector import DetectorStage
+from bind.training.stages.stage import Stage
 
 WARM_UP, DECAY_SHARE = 40, 0.6  # steps; and the share of all steps over which the rate falls to zero
 SAVE_SECONDS, LOG_STEPS = 120, 50
@@ -65,17 +64,18 @@ def _restore(path: Path, stage: nn.Module, optimizer: Muon) -> int:
 
 def run_stage(
     name: str,
-    stage: AlignmentStage | DetectorStage,
+    stage: Stage,
     folder: Path,
+    key: str,
     seed: int,
     validate_every: int,
     validate: Callable[[], dict[str, float]],
 ) -> None:
-    """Trains `stage` to the end of its schedule, from the state that `folder` holds if there is one."""
-    schedule, hardware, state = stage.schedule, stage.corpus.features.hardware, folder / f"{name}.safetensors"
+    """Trains `stage` to the end of its schedule, from the state that `folder` holds under `key` if there is one."""
+    schedule, hardware, state = stage.schedule, stage.hardware, folder / f"{name}-{key}.safetensors"
     optimizer = _optimizer(stage.trained(), schedule.learning_rate, schedule.weight_decay, hardware)
     done = _restore(state, stage, optimizer) if state.exists() else 0
-    batches = islice(stage.corpus.batches(schedule.batch, seed, boxed=stage.boxed_only), done, None)
+    batches = islice(stage.batches(seed), done, None)
     sums, summed, saved = Counter[str](), 0, time.monotonic()
     progress = tqdm(
         range(done + 1, schedule.steps + 1), name, schedule.steps, initial=done, unit="step", smoothing=0.02
@@ -93,11 +93,11 @@ def run_stage(
         if nn.utils.clip_grad_norm_(stage.trained().parameters(), 2.0).isfinite():
             optimizer.step()
 
-        sums.update({key: value.item() for key, value in losses.items()})
+        sums.update({loss: value.item() for loss, value in losses.items()})
         summed += 1
         checking = step % validate_every == 0 or step == schedule.steps
         if checking or step % LOG_STEPS == 0:
-            figures = {key: round(value / summed, 4) for key, value in sums.items()}
+            figures = {loss: round(value / summed, 4) for loss, value in sums.items()}
             progress.set_postfix(loss=round(sum(figures.values()), 3))
             if checking:
                 stage.eval()

@@ -1,26 +1,36 @@
-"""A whole training run: check the data, fill the cache, train both stages, calibrate and save."""
+"""A whole training run: check the data, fill the cache, train each stage, calibrate and save."""
 
 import dataclasses
+import hashlib
 import json
 
 import torch
+from torch import Tensor
 
-from bind.checkpoint.weights import Checkpoint, Config, Vocabulary
+from bind.checkpoint.config import Config, Part
+from bind.checkpoint.weights import Checkpoint, Vocabulary
 from bind.errors import InputError
 from bind.files import write_atomically
 from bind.model.network import Network
 from bind.model.search import SearchSettings
+from bind.towers.encoders import loader
 from bind.towers.hardware import Hardware
+from bind.training import bank
 from bind.training.calibration import calibrate
-from bind.training.config import TrainingConfig
+from bind.training.config import Schedule, TrainingConfig
+from bind.training.data.cache import FeatureCache
 from bind.training.data.collection import Collection, collect
 from bind.training.data.corpus import Corpus, prepare
-from bind.training.lineage import starting_point, tunings_fit
+from bind.training.int8 import record_statistics
+from bind.training.lineage import ancestors, starting_point
 from bind.training.loop import run_stage
 from bind.training.stages.alignment import AlignmentStage
 from bind.training.stages.detector import DetectorStage
+from bind.training.stages.edges import EdgeStage, pretrained_edges
 from bind.training.stages.examples import fit_examples
 from bind.training.validation import Validation
+
+Parts = dict[Part, dict[str, Tensor]]
 
 
 def train(config: TrainingConfig, hardware: Hardware | None = None) -> Checkpoint:
@@ -28,48 +38,85 @@ def train(config: TrainingConfig, hardware: Hardware | None = None) -> Checkpoin
     hardware = hardware or Hardware.choose()
     if hardware.dtype == torch.float16:  # its gradients would need scaling
         hardware = Hardware(hardware.device, torch.float32)
-    collection = collect(config)
-    start = starting_point(config)
+    collection, start = collect(config), starting_point(config)
     _claim_output(config)
+    parts = _inherited_parts(config, start)
     torch.manual_seed(config.seed)
-    network = Network(config.width, config.layers).to(hardware.device)
+    network = Network(config.width, config.layers, config.towers.widths).to(hardware.device)
     if start:
         network.load_state_dict(start.network.state_dict())
-    corpus = prepare(collection, config, network.alignment, hardware, start.vocabulary.words if start else ())
-    return fit(network, corpus, collection, config, start)
+    features = FeatureCache(config.cache, config.towers, hardware, loader(hardware, parts.get("int8", {})))
+    corpus = prepare(collection, config, network.alignment, features, start.vocabulary.words if start else ())
+    settings = _fit(network, corpus, collection, config, start)
 
-
-def fit(
-    network: Network, corpus: Corpus, collection: Collection, config: TrainingConfig, start: Checkpoint | None
-) -> Checkpoint:
-    device = corpus.features.hardware.device
-    settings = dataclasses.replace(start.config.search if start else SearchSettings(), exponents=config.exponents)
-    validation = collection.truth and Validation(collection.validation, collection.truth, corpus, network)
-    run = config.output, config.seed, config.validate_every
-    first = AlignmentStage(network.alignment, corpus, config.alignment).to(device)
-    run_stage("alignment", first, *run, lambda: validation.naming() if validation else {})
-    fit_examples(network.alignment, corpus, config.seed)
-    second = DetectorStage(network, corpus, config.detector).to(device)
-    run_stage("detector", second, *run, lambda: validation.detection(settings) if validation else {})
-
+    torch.manual_seed(config.seed)
+    if "int8" not in parts:
+        parts["int8"] = record_statistics(config.towers, corpus.images, corpus.words.all)
+    if "bank" not in parts or (config.alignment.steps and len(corpus.images) >= bank.PHOTOS):
+        parts["bank"] = bank.gather_bank(network, corpus, settings)
+    if config.edges:
+        parts["edges"] = train_edges(collection, config, config.edges, hardware)
     described = Config(
+        towers=config.towers.at(max(source.grids for source in config.sources)),
         width=config.width,
         layers=config.layers,
-        grids=max(source.grids for source in config.sources),
-        search=calibrate(validation, settings) if validation else settings,
-        parent=start.fingerprint() if start and tunings_fit(start, network.alignment, corpus) else None,
+        search=settings,
+        ancestors=ancestors(start, network.alignment, corpus),
         training=config.model_dump(mode="json"),
     )
     listed = corpus.words.listed or len(corpus.words.all)
-    checkpoint = Checkpoint(described, network, Vocabulary(tuple(corpus.words.all[:listed]), corpus.text[0, :listed]))
+    vocabulary = Vocabulary(tuple(corpus.words.all[:listed]), corpus.text[0, :listed])
+    checkpoint = Checkpoint(described, network, vocabulary, parts)
     checkpoint.save(config.output / "checkpoint")
     return checkpoint
 
 
+def _fit(
+    network: Network, corpus: Corpus, collection: Collection, config: TrainingConfig, start: Checkpoint | None
+) -> SearchSettings:
+    """Trains the alignment, then the detector -> the calibrated settings."""
+    device = corpus.features.hardware.device
+    settings = dataclasses.replace(start.config.search if start else SearchSettings(), exponents=config.exponents)
+    validation = collection.truth and Validation(collection.validation, collection.truth, corpus, network)
+    key = _state_key(config.towers.key, collection.digest(), corpus.words.all, start and start.fingerprint())
+    run = config.output, key, config.seed, config.validate_every
+    first = AlignmentStage(network.alignment, corpus, config.alignment).to(device)
+    run_stage("alignment", first, *run, lambda: validation.naming() if validation else {})
+    if config.alignment.steps or not start:
+        fit_examples(network.alignment, corpus, config.seed, inherited=start is not None)
+    second = DetectorStage(network, corpus, config.detector).to(device)
+    run_stage("detector", second, *run, lambda: validation.detection(settings) if validation else {})
+    return calibrate(validation, settings) if validation else settings
+
+
+def train_edges(
+    collection: Collection, config: TrainingConfig, schedule: Schedule, hardware: Hardware
+) -> dict[str, Tensor]:
+    torch.manual_seed(config.seed)
+    samples = {piece.sample.path: piece.sample for image in collection.training for piece in image.pieces}
+    stage = EdgeStage(pretrained_edges(), list(samples.values()), schedule, hardware).to(hardware.device)
+    run_stage("edges", stage, config.output, _state_key(collection.digest()), config.seed, config.validate_every, dict)
+    return {name: (t.half() if t.ndim > 1 else t).cpu().contiguous() for name, t in stage.network.state_dict().items()}
+
+
+def _inherited_parts(config: TrainingConfig, start: Checkpoint | None) -> Parts:
+    """Those of `start`. A new network takes the shipped statistics and bank, if they were made on its towers."""
+    if start:
+        return dict(start.parts)
+    shipped = Checkpoint.load()
+    fitting = ("int8", "bank") if shipped.config.towers.key == config.towers.key else ()
+    return {part: tensors for part, tensors in shipped.parts.items() if part in fitting}
+
+
+def _state_key(*inputs: object) -> str:
+    """Names a stage's saved state after what it was learned from, so that a changed label starts it again."""
+    return hashlib.sha1(repr(inputs).encode()).hexdigest()[:12]
+
+
 def _claim_output(config: TrainingConfig) -> None:
-    """Refuses to resume from another config's state. The detector's schedule may change: it is the last to run."""
+    """Refuses to resume from another config's state. The later stages' schedules may change."""
     record = config.output / "run.json"
-    fields = config.model_dump(mode="json", exclude={"detector", "exponents", "validate_every"})
+    fields = config.model_dump(mode="json", exclude={"detector", "edges", "exponents", "validate_every", "towers"})
     if any(config.output.glob("*.safetensors")) and (not record.exists() or json.loads(record.read_bytes()) != fields):
         raise InputError(f"{config.output} holds a run with another config. Choose a new output folder, or delete it.")
     write_atomically(record, json.dumps(fields, indent=2).encode())

@@ -8,9 +8,11 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from bind.model.alignment import Alignment, Prompts
+from bind.model.alignment import Alignment
 from bind.model.boxes import area, inside
+from bind.model.discriminant import Whitening
 from bind.model.matching import match
+from bind.model.prompts import Prompts
 from bind.tuning.proposals import Regions
 
 SALIENT = 6.0  # how far from its photo's mean a thing lies at least, whitened; the whole scene lies near 0
@@ -19,7 +21,7 @@ OBJECT, SALIENCE, SIZE, PART, TEXT, NAMED = 0.3, 0.5, 0.2, 0.2, 0.3, 3.0
 
 
 @dataclass(frozen=True, eq=False)
-class Album:
+class RegionBatch:
     """P photos, R regions each, W words."""
 
     xyxy: Tensor  # (P, R, 4)
@@ -34,11 +36,12 @@ class Album:
     named: Tensor  # (W,) the untaught word's best confidence, a mean over its photos
     understood: Tensor  # (P, R, W) the untaught word's confidence, where it picks out a thing and not the scene
     prior: Tensor  # (P, R, W) how good a match a region is before anything is learned
-    ordinary: Tensor  # (1152,) the alignment's mean patch
-    whitening: Tensor  # (1152, 1152)
+    whitening: Whitening
 
     @classmethod
-    def of(cls, photos: Sequence[Regions], said: Tensor, maybe: Tensor, text: Prompts, alignment: Alignment) -> "Album":
+    def of(
+        cls, photos: Sequence[Regions], said: Tensor, maybe: Tensor, text: Prompts, alignment: Alignment
+    ) -> "RegionBatch":
         def padded(parts: Sequence[Tensor]) -> Tensor:
             return pad_sequence(list(parts), batch_first=True)
 
@@ -48,8 +51,8 @@ class Album:
         named = torch.zeros(*real.shape, said.shape[1])
         for row, own, words in zip(named, photos, said, strict=True):
             row[: len(own.named), words] = own.named
-        whitening = alignment.whitening.cpu()
-        white = (pooled - backdrop[:, None]) @ whitening
+        whitening = alignment.whiten.cpu()
+        white = (pooled - backdrop[:, None]) @ whitening.matrix
         salience = (white.norm(dim=-1) / SALIENT).clamp_max(1)
         # A word that the towers half know lights up the whole scene, so only its rise above the scene counts.
         rise = (pooled - backdrop[:, None]) @ text.weight.T
@@ -73,7 +76,6 @@ class Album:
             named=named.amax(1).sum(0) / said.sum(0),
             understood=understood,
             prior=prior.masked_fill(~real[..., None], -1e4),
-            ordinary=alignment.ordinary.cpu(),
             whitening=whitening,
         )
 

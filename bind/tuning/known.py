@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from bind.checkpoint.bank import Bank
-from bind.model.alignment import Prompts
-from bind.tuning.batch import Album
+from bind.model.prompts import Prompts
+from bind.tuning.batch import RegionBatch
 
 FOUND = 0.2  # a word's best confidence, as a mean over its photos
 FAMILIAR = 20  # ordinary regions that a word fits; most names fit up to 16, and most everyday words 24 or more
@@ -21,10 +21,12 @@ class Known(NamedTuple):
     left_alone: Tensor  # (W,) it still takes part in matching, so that no new word takes its regions
 
 
-def known_words(words: Sequence[str], vocabulary: Collection[str], text: Prompts, album: Album, bank: Bank) -> Known:
+def known_words(
+    words: Sequence[str], vocabulary: Collection[str], text: Prompts, batch: RegionBatch, bank: Bank
+) -> Known:
     trained = torch.tensor([word in vocabulary or word.removesuffix("s") in vocabulary for word in words])
     familiar = trained | ((text.similarity(bank.pooled) > 0).sum(1) >= FAMILIAR)
-    photos = album.said.sum(0)
-    works = album.understood.amax(1).sum(0) / photos >= FOUND
-    in_passing = photos < SUBJECT * len(album.said)
-    return Known(familiar, trained & (album.named >= FOUND) | works & in_passing | familiar & (photos < ENOUGH))
+    photos = batch.said.sum(0)
+    works = batch.understood.amax(1).sum(0) / photos >= FOUND
+    in_passing = photos < SUBJECT * len(batch.said)
+    return Known(familiar, trained & (batch.named >= FOUND) | works & in_passing | familiar & (photos < ENOUGH))

@@ -8,11 +8,11 @@ from torch import Tensor
 from torch.optim.adam import adam
 
 from bind.checkpoint.bank import Bank
-from bind.model.alignment import Prompts
 from bind.model.boxes import inside, iou
+from bind.model.discriminant import Discriminant
 from bind.model.matching import focal_loss
-from bind.towers.transformer import MEANING
-from bind.tuning.batch import Album
+from bind.model.prompts import Prompts
+from bind.tuning.batch import RegionBatch
 from bind.tuning.start import first_directions
 
 STEPS, REMATCH = 60, 20
@@ -41,20 +41,20 @@ class _Adam:
 class Learner:
     """Moves each word's vector over a patch's meaning and look. Nothing else changes, so no other word can."""
 
-    def __init__(self, album: Album, text: Prompts, bank: Bank, familiar: Tensor) -> None:
-        self.album, self.steps = album, 0
-        self.direction = first_directions(album, bank.direction)
+    def __init__(self, batch: RegionBatch, text: Prompts, bank: Bank, familiar: Tensor) -> None:
+        self.batch, self.steps = batch, 0
+        self.direction = first_directions(batch, bank.direction)
         for _ in range(3):
-            self._match(album.direction @ self.direction.T)
-            self.direction = F.normalize(self._mean(album.direction), dim=-1)
+            self._match(batch.direction @ self.direction.T)
+            self.direction = F.normalize(self._mean(batch.direction), dim=-1)
         self.start = self._start(text)
         hardest = self.start.similarity(bank.pooled).topk(min(HARDEST, len(bank.pooled))).indices.unique()
         # On ordinary regions a familiar word keeps what it did before, and another only where they look like its own.
         kept = ((bank.direction[hardest] @ self.direction.T / self.typical - KEEP) / 0.3).clamp(0, 1)
         self.bank_target = text.similarity(bank.pooled[hardest]).T.sigmoid() * kept.maximum(familiar.float())
-        self.rows = torch.cat([album.pooled.flatten(0, 1), album.spots.flatten(0, 1), bank.pooled[hardest]])
+        self.rows = torch.cat([batch.pooled.flatten(0, 1), batch.spots.flatten(0, 1), bank.pooled[hardest]])
         self.before = self.start.similarity(self.rows).T
-        self.rows -= album.ordinary
+        self.rows -= batch.whitening.ordinary
         self.shift = torch.zeros_like(self.direction, requires_grad=True)  # in the whitened space
         self.offset = torch.zeros(len(self.direction), requires_grad=True)
         self.optimizers = _Adam(self.shift, 0.003), _Adam(self.offset, 0.05)
@@ -63,9 +63,9 @@ class Learner:
     @torch.enable_grad()
     def step(self) -> float:
         """-> the loss before the step, a mean over the words."""
-        logits = self.before + self.rows @ (self.album.whitening @ self.shift.T) + self.offset
+        logits = self.before + self.rows @ (self.batch.whitening.matrix @ self.shift.T) + self.offset
         if self.steps and not self.steps % REMATCH:
-            of_regions = logits.detach()[: self.album.real.numel()].view(self.album.prior.shape)
+            of_regions = logits.detach()[: self.batch.real.numel()].view(self.batch.prior.shape)
             self._match(0.1 * of_regions.clamp_max(THING))
             self._label()
         loss = (focal_loss(logits - self.margin, self.target) * self.weight).sum()
@@ -80,14 +80,14 @@ class Learner:
     @torch.no_grad()
     def prompts(self) -> Prompts:
         query, weight, bias = self.start
-        change = self.shift @ self.album.whitening.T
-        return Prompts(query, weight + change, bias + self.offset - change @ self.album.ordinary)
+        change = self.shift @ self.batch.whitening.matrix.T
+        return Prompts(query, weight + change, bias + self.offset - change @ self.batch.whitening.ordinary)
 
     def _match(self, likeness: Tensor) -> None:
         """A match that is far less like the word than its others is taken for a miss, and teaches nothing."""
-        self.region = self.album.matched(likeness)
-        chosen = self.album.chosen(self.region)
-        self.likeness = self.album.direction @ self.direction.T  # (P, R, W)
+        self.region = self.batch.matched(likeness)
+        chosen = self.batch.chosen(self.region)
+        self.likeness = self.batch.direction @ self.direction.T  # (P, R, W)
         typical = self.likeness.masked_fill(~chosen, torch.nan).flatten(0, 1).nanmedian(0).values
         self.typical = typical.nan_to_num(1).clamp_min(0.01)
         self.likeness /= self.typical
@@ -99,35 +99,33 @@ class Learner:
 
     def _start(self, text: Prompts) -> Prompts:
         """A discriminant of the matches against their photos, mixed with the text as far as that was right."""
-        album, thing = self.album, self._mean(self.album.pooled)
-        gap = thing - F.normalize(self.sure.sum(1).T, p=1, dim=-1) @ album.backdrop
-        weight = self.direction @ album.whitening.T
-        weight = weight * ((THING - NOTHING) / (weight * gap).sum(-1, True).clamp_min(1))
-        query = F.normalize((thing - album.ordinary)[:, :MEANING], dim=-1)
-        trust = 0.9 * ((self._mean(album.understood).diag() - 0.2) / 0.4).clamp(0, 1)
+        batch, thing = self.batch, self._mean(self.batch.pooled)
+        backdrop = F.normalize(self.sure.sum(1).T, p=1, dim=-1) @ batch.backdrop
+        query, weight, bias = Discriminant.fit(batch.whitening, thing, backdrop, self.direction).prompts(THING, NOTHING)
+        trust = 0.9 * ((self._mean(batch.understood).diag() - 0.2) / 0.4).clamp(0, 1)
         return Prompts(
             query.lerp(F.normalize(text.query, dim=-1), trust[:, None]),
             weight.lerp(text.weight, trust[:, None]),
-            (THING - (weight * thing).sum(-1)).lerp(text.bias, trust),
+            bias.lerp(text.bias, trust),
         )
 
     def _label(self) -> None:
         """Each row's target and weight for each word. A caption names a thing once, however often it is there."""
-        album, chosen, real = self.album, self.sure > 0, self.album.real[..., None]
-        maybe = album.maybe[:, None]
-        alike = (((self.likeness > LOOK_ALIKE) | (album.understood > 0.3)) & maybe & real | chosen).float()
-        overlap = iou(album.xyxy[:, :, None], album.xyxy[:, None])
-        touching = (overlap > 0.15) | (inside(album.xyxy[:, :, None], album.xyxy[:, None]) > 0.5)
+        batch, chosen, real = self.batch, self.sure > 0, self.batch.real[..., None]
+        maybe = batch.maybe[:, None]
+        alike = (((self.likeness > LOOK_ALIKE) | (batch.understood > 0.3)) & maybe & real | chosen).float()
+        overlap = iou(batch.xyxy[:, :, None], batch.xyxy[:, None])
+        touching = (overlap > 0.15) | (inside(batch.xyxy[:, :, None], batch.xyxy[:, None]) > 0.5)
         # A look-alike is wrong after all if another word of the caption has claimed it.
         claimed = (
-            chosen.any(-1, True) & ((overlap > 0.3).float() @ chosen.float() == 0) & (album.said[:, None] | ~maybe)
+            chosen.any(-1, True) & ((overlap > 0.3).float() @ chosen.float() == 0) & (batch.said[:, None] | ~maybe)
         )
         wrong = ((touching.float() @ alike == 0) | claimed) & real
-        spot, box = album.spot_centres[:, None], album.xyxy[:, None]
+        spot, box = batch.spot_centres[:, None], batch.xyxy[:, None]
         clear = ((spot > box[..., :2]) & (spot < box[..., 2:])).all(-1).float() @ alike == 0  # (P, S, W)
         of_spots = self.before[real.numel() : len(self.before) - len(self.bank_target)].view(clear.shape)
         clear &= ~maybe | (of_spots < (THING + NOTHING) / 2)
-        own = torch.cat([(self.sure + WRONG * wrong).flatten(0, 1), WRONG * clear.flatten(0, 1)]) / album.said.sum(0)
+        own = torch.cat([(self.sure + WRONG * wrong).flatten(0, 1), WRONG * clear.flatten(0, 1)]) / batch.said.sum(0)
         self.weight = torch.cat([own, torch.full_like(self.bank_target, ORDINARY)])
         matches = F.pad(chosen.flatten(0, 1).float(), (0, 0, 0, len(self.weight) - real.numel()))
         self.margin, self.target = MARGIN * matches, RIGHT * matches

@@ -10,18 +10,19 @@ import torch
 from bind.checkpoint.bank import Bank
 from bind.checkpoint.tuning import Tuning
 from bind.data.captions.phrases import plural
-from bind.data.pictures import WORKING_SIDE, load_picture
+from bind.data.pictures import WORKING_SIDE
+from bind.data.sample import Sample
 from bind.errors import InputError
 from bind.inference.detector import Detector
 from bind.inference.scene import Scene
-from bind.model.alignment import Prompts
+from bind.model.prompts import Prompts
 from bind.text import listed
-from bind.tuning.batch import Album
+from bind.tuning.batch import RegionBatch
 from bind.tuning.known import known_words
 from bind.tuning.learner import STEPS, Learner
 from bind.tuning.proposals import Regions, propose
 from bind.tuning.start import together
-from bind.tuning.syllabus import LEAST, Photo, Syllabus
+from bind.tuning.syllabus import LEAST, Syllabus
 from bind.tuning.verdict import Comparison, Verdict, judge
 
 FIRST_ROUND, GROWTH = 3, 2  # photos; each round has this many times the last one's, which keeps the total linear
@@ -30,7 +31,7 @@ GALLERY = 8  # matches shown a word
 
 class Match(NamedTuple):
     word: str
-    photo: Photo
+    photo: Sample
     xyxy: list[float]  # in the unit square
 
 
@@ -57,9 +58,9 @@ class Lesson:
 
     def __init__(self, detector: Detector, syllabus: Syllabus) -> None:
         self.detector, self.syllabus, self.notes = detector.with_tuning(None), syllabus, list(syllabus.notes)
-        self.bank = Bank.load(detector.network.alignment.whitening.cpu())
-        self.seen: list[tuple[Photo, Regions]] = []
-        self.kept_back: list[tuple[Photo, Scene]] = []
+        self.bank = Bank.unpack(detector.checkpoint.parts["bank"], detector.network.alignment.whiten.cpu())
+        self.seen: list[tuple[Sample, Regions]] = []
+        self.kept_back: list[tuple[Sample, Scene]] = []
         self.losses: list[list[float]] = []
         self.outcome: Outcome | None = None
 
@@ -86,10 +87,10 @@ class Lesson:
             raise InputError(" ".join(["Too few of the photos could be read.", *self.notes[len(syllabus.notes) :][:3]]))
         yield Update("Done.", 1, 0, self.losses, self.outcome)
 
-    def _look(self, photo: Photo, text: Prompts) -> None:
+    def _look(self, photo: Sample, text: Prompts) -> None:
         detector = self.detector
         try:
-            picture = load_picture(photo.path, name=photo.name, keep=WORKING_SIDE)
+            picture = photo.picture(WORKING_SIDE)
         except InputError as error:
             self.notes.append(f"{error} It was left out.")
             return
@@ -97,8 +98,10 @@ class Lesson:
             self.kept_back.append((photo, detector.encode(picture)))
             return
         own = [index for index, word in enumerate(self.syllabus.words) if word in photo.words]
-        view = detector.see(detector.pictures([picture], detector.config.grids))
-        self.seen.append((photo, propose(detector, view, Prompts(*(part[own] for part in text)))))
+        embedding = detector.embed(detector.encoder([picture], detector.config.grids))
+        self.seen.append(
+            (photo, propose(detector.network, embedding, text.rows(own), detector.known, detector.config.search))
+        )
 
     def _learn(self, text: Prompts) -> Iterator[None]:
         photos = [photo for photo, _ in self.seen]
@@ -110,10 +113,10 @@ class Lesson:
         said, text = said[:, ready], Prompts(*(part[ready.to(part.device)].cpu() for part in text))
         maybe = torch.tensor([[_related(word, photo.words) for word in words] for photo in photos])
         yield
-        album = Album.of(regions, said, maybe, text, self.detector.network.alignment)
+        batch = RegionBatch.of(regions, said, maybe, text, self.detector.network.alignment)
         vocabulary = set(self.detector.vocabulary.words)
-        known = known_words(words, vocabulary, text, album, self.bank)
-        learner = Learner(album, text, self.bank, known.familiar)
+        known = known_words(words, vocabulary, text, batch, self.bank)
+        learner = Learner(batch, text, self.bank, known.familiar)
         self.losses = [*self.losses, []]
         for _ in range(STEPS):
             self.losses = [*self.losses[:-1], [*self.losses[-1], learner.step()]]
@@ -133,7 +136,7 @@ class Lesson:
         prompts = Prompts(*(part[rows] for part in learner.prompts()))
         tuning = Tuning(self.detector.fingerprint, taught, spellings, prompts)
         matches = [
-            Match(words[row], photos[index], album.xyxy[index, learner.region[index, row]].tolist())
+            Match(words[row], photos[index], batch.xyxy[index, learner.region[index, row]].tolist())
             for row in rows
             for index in (learner.region[:, row] >= 0).nonzero()[:GALLERY, 0].tolist()
         ]

@@ -1,20 +1,17 @@
 """The regions of a photo that a caption's words may mean, found by the detector without knowing those words."""
 
 import dataclasses
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from bind.model.alignment import Alignment, Prompts
-from bind.model.boxes import area, iou, patch_centres, roi_pool
-from bind.model.network import View
-from bind.model.search import distinct, search
-from bind.towers.transformer import MEANING
-
-if TYPE_CHECKING:
-    from bind.inference.detector import Detector
+from bind.model.boxes import area, iou, nms, patch_centres, roi_pool
+from bind.model.discriminant import Discriminant
+from bind.model.network import ImageEmbedding, Network
+from bind.model.prompts import Prompts
+from bind.model.search import SearchSettings, search
 
 KINDS, ANCHORS, REGIONS = 10, 10, 48  # kinds of patch a photo, boxes a prompt, and boxes kept a photo
 SAME = 0.7  # the IoU at which two proposals are one
@@ -49,37 +46,33 @@ def kinds_of(patches: Tensor) -> Tensor:
     return (members @ patches)[members.any(1)]
 
 
-def contrast(alignment: Alignment, regions: Tensor, backdrop: Tensor) -> Prompts:
-    """Linear discriminants that give each of `regions` (n, 1152) the logit `THING`, and the backdrop `NOTHING`."""
-    white = alignment.whitened(regions) - alignment.whitened(backdrop)
-    weight = (THING - NOTHING) * white / white.square().sum(-1, True).clamp_min(1e-6) @ alignment.whitening.T
-    query = F.normalize((regions - alignment.ordinary)[:, :MEANING], dim=-1)
-    return Prompts(query, weight, NOTHING - (weight * backdrop).sum(-1))
-
-
 @torch.no_grad()
-def propose(detector: "Detector", view: View, words: Prompts) -> Regions:
+def propose(
+    network: Network, embedding: ImageEmbedding, words: Prompts, vocabulary: Prompts, settings: SearchSettings
+) -> Regions:
     """Searches for each kind of patch, by its look and by its best known name, and for the caption's `words` too."""
-    patches, own = view.patches[0], len(words.bias)
+    patches, own = embedding.patches[0], len(words.bias)
     kinds, backdrop = kinds_of(patches), patches.mean(0)
-    names = detector.known.similarity(kinds).argmax(0).unique()
-    known = Prompts(*(part[names] for part in detector.known))
-    prompts = Prompts.join([words, known, contrast(detector.network.alignment, kinds, backdrop)])
-    settings = dataclasses.replace(detector.config.search, anchor_cap=ANCHORS)
+    names = vocabulary.similarity(kinds).argmax(0).unique()
+    known = vocabulary.rows(names)
+    prompts = Prompts.join(
+        [words, known, Discriminant.fit(network.alignment.whiten, kinds, backdrop).prompts(THING, NOTHING)]
+    )
+    settings = dataclasses.replace(settings, anchor_cap=ANCHORS)
     found = [
         (trace.steps[-1, trace.kept], trace.confidence[trace.kept])
-        for trace in search(detector.network, view, prompts, detector.known, settings)
+        for trace in search(network, embedding, prompts, vocabulary, settings)
     ]
     found.append((torch.tensor([[0.0, 0, 1, 1]]), torch.zeros(1)))  # so that even a blank photo has a region
     every, confidence = (torch.cat(part) for part in zip(*found, strict=True))
     order = confidence.argsort(descending=True, stable=True)
     order = order[area(every[order]) > 0]
-    order = order[distinct(every[order], SAME)][:REGIONS]
+    order = order[nms(every[order], SAME)][:REGIONS]
     xyxy, named = every[order], torch.zeros(len(order), own)
     for column, (boxes, sure) in enumerate(found[:own]):
         named[:, column] = F.pad((iou(xyxy[:, None], boxes) > SAME) * sure, (0, 1)).amax(1)
     spots = torch.linspace(0, len(patches) - 1, SPOTS).long()
-    centres = patch_centres(view.memory.shape[-1])[spots]
+    centres = patch_centres(embedding.memory.shape[-1])[spots]
     return Regions(
         xyxy, roi_pool(patches, xyxy).cpu(), confidence[order], named, backdrop.cpu(), centres, patches[spots].cpu()
     )

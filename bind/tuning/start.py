@@ -5,21 +5,21 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from bind.model.matching import match
-from bind.tuning.batch import Album
+from bind.tuning.batch import RegionBatch
 
 COMPARED, SEEDS, IDEAS = 24, 6, 6  # photos a word; regions of each that are tried; ideas kept a word
 SAME_IDEA = 0.75  # a cosine
 LACKED, ORDINARY = 0.7, 0.3  # what an idea loses for being in the other photos, and among ordinary regions
 
 
-def first_directions(album: Album, ordinary: Tensor) -> Tensor:
+def first_directions(batch: RegionBatch, ordinary: Tensor) -> Tensor:
     """`ordinary` (n, 1152) holds unit directions of ordinary regions -> a unit direction for each word (W, 1152)."""
-    own = [_ideas(album, word, ordinary) for word in range(album.said.shape[1])]
+    own = [_ideas(batch, word, ordinary) for word in range(batch.said.shape[1])]
     best = torch.stack([ideas[0] for ideas in own])
     # Words that always come together cannot mean one thing, and the photos do not say which means which.
-    for group in together(album.said):
+    for group in together(batch.said):
         ideas = _distinct(torch.cat([own[word] for word in group]), IDEAS + 2 * len(group))
-        rows, columns = match(torch.stack([_worth(album, word, ideas, ordinary)[0] for word in group]))
+        rows, columns = match(torch.stack([_worth(batch, word, ideas, ordinary)[0] for word in group]))
         best[torch.tensor(group)[rows]] = ideas[columns]
     return best
 
@@ -34,29 +34,29 @@ def together(said: Tensor) -> list[list[int]]:
     return [group for group in groups.values() if len(group) > 1]
 
 
-def _ideas(album: Album, word: int, ordinary: Tensor) -> Tensor:
+def _ideas(batch: RegionBatch, word: int, ordinary: Tensor) -> Tensor:
     """Each promising region in turn is taken for the word, and drawn towards its best likenesses in other photos."""
-    photos = album.said[:, word].nonzero()[:COMPARED, 0]
-    seeds = album.prior[photos, :, word].topk(min(SEEDS, album.real.shape[1])).indices
-    ideas = album.direction[photos[:, None], seeds][album.real[photos[:, None], seeds]]
+    photos = batch.said[:, word].nonzero()[:COMPARED, 0]
+    seeds = batch.prior[photos, :, word].topk(min(SEEDS, batch.real.shape[1])).indices
+    ideas = batch.direction[photos[:, None], seeds][batch.real[photos[:, None], seeds]]
     for _ in range(2):
-        ideas = _worth(album, word, ideas, ordinary)[1]
-    return _distinct(ideas[_worth(album, word, ideas, ordinary)[0].argsort(descending=True, stable=True)], IDEAS)
+        ideas = _worth(batch, word, ideas, ordinary)[1]
+    return _distinct(ideas[_worth(batch, word, ideas, ordinary)[0].argsort(descending=True, stable=True)], IDEAS)
 
 
-def _worth(album: Album, word: int, ideas: Tensor, ordinary: Tensor) -> tuple[Tensor, Tensor]:
+def _worth(batch: RegionBatch, word: int, ideas: Tensor, ordinary: Tensor) -> tuple[Tensor, Tensor]:
     """-> how well each idea (n, 1152) explains the word, and the mean direction of the regions that it picks."""
-    own, others = (mask.nonzero()[:COMPARED, 0] for mask in (album.said[:, word], ~album.maybe[:, word]))
-    prior = album.prior[own, :, word]
-    picks = (album.direction[own] @ ideas.T + prior[..., None]).argmax(1)  # (photos, n)
-    picked = album.direction[own[:, None], picks]
+    own, others = (mask.nonzero()[:COMPARED, 0] for mask in (batch.said[:, word], ~batch.maybe[:, word]))
+    prior = batch.prior[own, :, word]
+    picks = (batch.direction[own] @ ideas.T + prior[..., None]).argmax(1)  # (photos, n)
+    picked = batch.direction[own[:, None], picks]
     total = picked.sum(0)
     # Each pick against the mean of the others, or an idea would gain from being like itself.
     common = (picked * F.normalize(total - picked, dim=-1)).sum(-1).mean(0)
     mean = F.normalize(total, dim=-1)
     worth = common + prior.gather(1, picks).mean(0) - ORDINARY * (ordinary @ mean.T).topk(10, 0).values.mean(0)
     if len(others):
-        elsewhere = ((album.direction[others] @ mean.T) * album.real[others, :, None]).amax(1)
+        elsewhere = ((batch.direction[others] @ mean.T) * batch.real[others, :, None]).amax(1)
         worth -= LACKED * elsewhere.sum(0) / (len(others) + 2)  # one or two photos prove little
     return worth, mean
 

@@ -3,12 +3,10 @@
 import random
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
+from bind.data.sample import Sample
 from bind.errors import InputError
-from bind.files import content_key
 from bind.text import bare, listed, tidy
 
 MIN_PHOTOS, MAX_PHOTOS, MAX_WORDS = 5, 500, 50
@@ -16,28 +14,22 @@ LEAST = 2  # training photos a word: one photo has nothing in common with anythi
 MOST_KEPT_BACK = 6
 
 
-class Photo(NamedTuple):
-    name: str
-    path: Path
-    words: tuple[str, ...]
-
-
 @dataclass(frozen=True)
 class Syllabus:
     words: list[str]
-    training: list[Photo]
-    kept_back: list[Photo]
+    training: list[Sample]
+    kept_back: list[Sample]
     notes: list[str]
 
     @classmethod
-    def of(cls, given: Sequence[Photo], seed: int = 0) -> "Syllabus":
+    def of(cls, given: Sequence[Sample], seed: int = 0) -> "Syllabus":
         if len(given := [photo for photo in given if photo.words]) > MAX_PHOTOS:
             raise InputError(f"That is {len(given):,} captioned photos, and the limit is {MAX_PHOTOS}.")
-        distinct: dict[str, Photo] = {}  # a copy of a training photo would be no check
+        distinct: dict[str, Sample] = {}  # a copy of a training photo would be no check
         for photo in given:
-            first = distinct.setdefault(key := content_key(photo.path), photo)
+            first = distinct.setdefault(photo.key, photo)
             named = filter(None, (bare(tidy(word)) for word in first.words + photo.words))
-            distinct[key] = first._replace(words=tuple(dict.fromkeys(named)))
+            distinct[photo.key] = replace(first, captions=(tuple(named),))
         if len(distinct) < MIN_PHOTOS:
             raise InputError(
                 f"Teaching takes at least {MIN_PHOTOS} different photos with words, and there are {len(distinct)}."
@@ -58,9 +50,9 @@ class Syllabus:
         return cls(words, [photo for photo in photos if photo not in kept_back], kept_back, notes)
 
 
-def _keep_back(photos: list[Photo], left: Counter[str]) -> list[Photo]:
+def _keep_back(photos: list[Sample], left: Counter[str]) -> list[Sample]:
     """A fifth of the photos, with as many different words as can be spared."""
-    kept: list[Photo] = []
+    kept: list[Sample] = []
     unchecked = set(left)
     for _ in range(min(MOST_KEPT_BACK, len(photos) // 5)):
         spare = [p for p in photos if p not in kept and all(left[word] > LEAST for word in p.words if word in left)]

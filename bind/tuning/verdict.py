@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 import supervision as sv
 
-from bind.tuning.syllabus import Photo
+from bind.data.sample import Sample
 
 WHOLE_SCENE = 0.85  # of the photo: an unknown word often boxes all of it, which finds nothing
 
 
 class Comparison(NamedTuple):
-    photo: Photo
+    photo: Sample
     size: tuple[int, int]
     before: sv.Detections
     after: sv.Detections

@@ -34,7 +34,7 @@ class Engine:
         self.status = "Starting up…"
         self._detector: Future[Detector] = Future()
         self._scenes: TTLCache[tuple[str, bool], Scene] = TTLCache(
-            CACHED_VIEWS, 60 * KEPT_MINUTES, getsizeof=lambda scene: len(scene.views)
+            CACHED_VIEWS, 60 * KEPT_MINUTES, getsizeof=lambda scene: len(scene.embeddings)
         )
         self._examples: dict[tuple[str, bool], Scene] = {}  # never evicted, so that a click shows them at once
         self._cache_lock, self._encoding = threading.Lock(), threading.Lock()

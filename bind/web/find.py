@@ -107,8 +107,7 @@ class Find:
         examples = [(NotThis if e.rejected else Example)(e.name, scenes[e.photo.path], e.box) for e in shown]
         from bind.web.findings import describe
 
-        floor = detector.config.search.anchor_floor
-        findings = [describe(f, scene, floor, request.explain) for f in detector.explain(scene, [*phrases, *examples])]
+        findings = [describe(f, scene, request.explain) for f in detector.explain(scene, [*phrases, *examples])]
         return {"size": scene.size, "windows": scene.windows, "findings": findings}
 
     def suggest(self, request: OnPhoto, progress: Progress) -> list[str]:

@@ -8,12 +8,11 @@ from torch import Tensor
 
 from bind.inference import tiles
 from bind.inference.scene import Finding, Scene
-from bind.model.anchors import positional_filter
 from bind.model.search import Trace
 from bind.text import normal_form
 
 
-def describe(finding: Finding, scene: Scene, anchor_floor: float, explain: bool) -> dict[str, Any]:
+def describe(finding: Finding, scene: Scene, explain: bool) -> dict[str, Any]:
     boxes = [
         {"xyxy": xyxy, "confidence": confidence, "window": window, "patch": int(finding.traces[window].patch[anchor])}
         for xyxy, confidence, (window, anchor) in zip(
@@ -21,16 +20,16 @@ def describe(finding: Finding, scene: Scene, anchor_floor: float, explain: bool)
         )
     ]
     pairs = zip(finding.traces, scene.windows, strict=True)
-    traces = [_trace(trace, window, anchor_floor) for trace, window in pairs] if explain else []
+    traces = [_trace(trace, window) for trace, window in pairs] if explain else []
     return {"name": finding.name, "key": normal_form(finding.name), "boxes": boxes, "traces": traces}
 
 
-def _trace(trace: Trace, window: tiles.Window, anchor_floor: float) -> dict[str, Any]:
+def _trace(trace: Trace, window: tiles.Window) -> dict[str, Any]:
     steps = tiles.from_tile(trace.steps, window).transpose(0, 1).double().round(decimals=4).tolist()
     return {
         "grid": len(trace.similarity),
         "similarity": _bytes(trace.similarity.sigmoid()),
-        "filter": _bytes(positional_filter(trace.anchor_map, anchor_floor)),
+        "filter": _bytes(trace.positional_filter),
         "anchors": [{"patch": patch, "steps": own} for patch, own in zip(trace.patch.tolist(), steps, strict=True)],
     }
 

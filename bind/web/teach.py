@@ -11,9 +11,10 @@ import pydantic
 from bind.data.captions.pairs import Pairing, pair
 from bind.data.captions.sources import File, unpacked
 from bind.data.pictures import load_picture
+from bind.data.sample import Sample
 from bind.errors import InputError
 from bind.text import split_phrases
-from bind.tuning.syllabus import MAX_PHOTOS, Photo, Syllabus
+from bind.tuning.syllabus import MAX_PHOTOS, Syllabus
 from bind.web.calls import Progress
 from bind.web.engine import Engine
 from bind.web.find import MAX_LESSON_FILES, data_url
@@ -83,7 +84,7 @@ class Teach:
         with self._pairing(request) as pairing:
             files = dict(enumerate(pairing.captions))
             photos = [
-                Photo(files[index].name, files[index].path, tuple(split_phrases(words)))
+                Sample(files[index].name, files[index].path, captions=(tuple(split_phrases(words)),))
                 for index, words in request.words.items()
                 if index in files
             ]
@@ -126,9 +127,12 @@ def _describe(outcome: "Outcome", places: dict[Any, int]) -> dict[str, Any]:
         "helped": outcome.verdict.helped,
         "verdict": outcome.verdict.text,
         "notes": outcome.notes,
-        "matches": [{"word": word, "photo": places[photo[:2]], "xyxy": xyxy} for word, photo, xyxy in outcome.matches],
+        "matches": [
+            {"word": word, "photo": places[photo.name, photo.path], "xyxy": xyxy}
+            for word, photo, xyxy in outcome.matches
+        ],
         "comparisons": [
-            {"photo": places[photo[:2]], "before": boxes(before, size), "after": boxes(after, size)}
+            {"photo": places[photo.name, photo.path], "before": boxes(before, size), "after": boxes(after, size)}
             for photo, size, before, after in outcome.comparisons
         ],
     }

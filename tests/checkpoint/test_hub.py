@@ -1,3 +1,4 @@
+import os
 import re
 import threading
 import time
@@ -8,12 +9,15 @@ from huggingface_hub import SpaceCard, constants, hf_api
 
 from bind import Detector, InputError
 from bind.checkpoint import publishing
-from bind.checkpoint.weights import Checkpoint, Config, Vocabulary
+from bind.checkpoint.config import Config
+from bind.checkpoint.weights import Checkpoint, Vocabulary
 from bind.cli.main import main
 from bind.files import ROOT, SHIPPED
 from bind.model.network import Network
-from bind.towers.download import DINO, SIGLIP, TOKENIZER, WEIGHTS, on_disk
-from bind.towers.encoders import reader
+from bind.towers.description import DEFAULT_TOWERS
+from bind.towers.download import TOKENIZER, WEIGHTS, on_disk, reader
+
+DINO, SIGLIP = DEFAULT_TOWERS.look, DEFAULT_TOWERS.text
 
 
 @pytest.fixture
@@ -39,7 +43,7 @@ def hub(monkeypatch, tmp_path, detector):
 @pytest.fixture
 def tiny(tmp_path, detector):
     vocabulary = Vocabulary(("cat",), detector.vocabulary.embeddings[:1])
-    Checkpoint(Config(width=32, layers=1), Network(32, 1), vocabulary).save(tmp_path / "tiny")
+    Checkpoint(Config(width=32, layers=1), Network(32, 1, DEFAULT_TOWERS.widths), vocabulary).save(tmp_path / "tiny")
     (tmp_path / "tiny" / "private notes.txt").touch()
     return tmp_path / "tiny"
 
@@ -47,10 +51,10 @@ def tiny(tmp_path, detector):
 def test_a_checkpoint_goes_up_and_comes_down_by_revision_and_offline(hub, tiny, detector):
     assert main(["publish", "me/bind"]) == 0
     first, files = hub.revisions["me/bind", "main"]
-    assert files == {name: (SHIPPED / name).read_bytes() for name in ("config.json", "model.safetensors", "README.md")}
+    assert files == {name: (SHIPPED / name).read_bytes() for name in os.listdir(SHIPPED)}
     assert hub.created["me/bind"].get("private") or hub.created["me/bind"]["visibility"] == "private"
     assert main(["publish", "me/bind", "--checkpoint", str(tiny)]) == 0
-    assert set(hub.revisions["me/bind", "main"][1]) == set(files)
+    assert set(hub.revisions["me/bind", "main"][1]) == {"config.json", "model.safetensors", "README.md"}
 
     for folder in hub.towers:
         (hub.cache / folder.name).symlink_to(folder)
@@ -80,12 +84,12 @@ def test_a_missing_model_and_no_network_say_what_to_do(hub):
     hub.server_close()
     with pytest.raises(InputError, match="Check the name, the network"):
         Checkpoint.load("me/nothing")
-    with pytest.raises(InputError, match=f"{DINO} is not on this computer.*Check the network"):
+    with pytest.raises(InputError, match=f"{DINO.hub_id} is not on this computer.*Check the network"):
         Detector.from_pretrained()
 
 
 def test_a_damaged_tower_is_named(hub):
-    hub.revisions[DINO, "main"] = "0" * 40, {WEIGHTS: b"half a file"}
+    hub.revisions[DINO.hub_id, DINO.revision] = DINO.revision, {WEIGHTS: b"half a file"}
     with pytest.raises(InputError, match="damaged or cut short. Delete"):
         reader(DINO)
 
@@ -108,7 +112,10 @@ def test_a_space_is_uploaded_as_it_is_staged(hub, tmp_path):
     assert main(["publish", "--space", "--stage", str(folder)]) == 1
 
     card = SpaceCard(staged["README.md"].decode()).data
-    assert card.preload_from_hub == [f"{DINO} {WEIGHTS}", f"{SIGLIP} {WEIGHTS},{TOKENIZER}"]
+    assert card.preload_from_hub == [
+        f"{DINO.hub_id} {WEIGHTS} {DINO.revision}",
+        f"{SIGLIP.hub_id} {WEIGHTS},{TOKENIZER} {SIGLIP.revision}",
+    ]
     assert card.app_file in staged
     assert len(card.short_description) <= 60
     requirements = staged["requirements.txt"].decode()

@@ -11,8 +11,7 @@ from PIL import Image
 
 from bind import Detector, InputError
 from bind.cli.main import main
-from bind.data.coco import read_coco
-from bind.evaluation.metrics import at_threshold, score
+from bind.data.sets import read_labelled
 from bind.evaluation.run import choose_examples
 
 
@@ -68,28 +67,10 @@ def test_evaluate_writes_results_and_prints_ap(run, coco_folder, tmp_path):
 
 def test_evaluate_by_example_never_uses_a_scored_photo(run, coco_folder, tmp_path):
     with pytest.raises(InputError, match="outside the scored photos"):
-        choose_examples(read_coco(coco_folder), read_coco(coco_folder), 1, 0)
+        choose_examples(read_labelled(coco_folder), read_labelled(coco_folder), 1, 0)
     other = shutil.copytree(coco_folder, tmp_path / "other")
     for path in (other / "images").iterdir():
         Image.open(path).convert("L").save(path)
     code, out, _ = run("evaluate", coco_folder, "--examples", other, "--out", tmp_path / "results.json")
     assert code == 0
     assert json.loads(out)["AP50"] > 50
-
-
-def test_scoring_by_hand(coco_folder):
-    data = read_coco(coco_folder)
-    results = [
-        {"image_id": box.image_id, "category_id": box.category_id, "bbox": list(box.bbox), "score": 0.5}
-        for boxes in data.boxes.values()
-        for box in boxes
-    ]
-    assert score(data, results).figures["AP"] == 100
-    assert score(data, []).figures["AP50"] == 0
-    results.append({"image_id": 1, "category_id": 1, "bbox": [0, 0, 50, 50], "score": 0.9})  # a cup on the astronaut
-    scores = score(data, results)
-    assert scores.figures["AP50"] == pytest.approx(100 * 6.5 / 7, abs=0.05)
-    expected = {"precision": 100 * 8 / 9, "recall": 100, "absent words boxed": 100 / 14}
-    assert at_threshold(data, results, scores.verdicts, 0.4) == pytest.approx(expected, abs=0.01)
-    data.images[0].neg_category_ids = []  # federated: nobody checked that photo for cups
-    assert score(data, results).figures["AP50"] == 100

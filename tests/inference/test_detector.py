@@ -105,7 +105,9 @@ def test_batches_give_each_photo_its_own_scene(detector, scenes, monkeypatch):
     monkeypatch.setattr(type(detector.hardware), "batch", 2)
     for name, scene in zip(scenes, detector.encode_many(map(photo, scenes)), strict=True):
         assert scene.size == scenes[name].size
-        assert (scene.views[0].patches * scenes[name].views[0].patches).sum(-1).mean() > 1.98  # two unit parts
+        assert (scene.embeddings[0].patches * scenes[name].embeddings[0].patches).sum(
+            -1
+        ).mean() > 1.98  # two unit parts
 
 
 def test_a_panorama_is_tiled_without_asking_and_each_thing_boxed_once(detector):

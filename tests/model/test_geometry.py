@@ -7,7 +7,7 @@ from known import overlap
 
 from bind.inference import tiles
 from bind.model import boxes
-from bind.model.search import distinct
+from bind.model.boxes import nms
 
 spans = st.tuples(st.floats(0, 0.875), st.floats(0.0625, 1)).map(lambda s: (s[0], s[0] + s[1] * (1 - s[0])))
 unit_boxes = st.tuples(spans, spans).map(lambda s: torch.tensor([s[0][0], s[1][0], s[0][1], s[1][1]]))
@@ -35,7 +35,7 @@ def test_pooling_is_centred_on_the_box(box, grid):
 @given(st.lists(unit_boxes, min_size=1, max_size=12))
 def test_suppression_drops_exactly_the_boxes_that_a_kept_better_one_overlaps(many):
     xyxy = torch.stack(many)
-    kept = distinct(xyxy, 0.5)
+    kept = nms(xyxy, 0.5)
     for index, box in enumerate(xyxy):
         assert kept[index] != (boxes.iou(box, xyxy[:index][kept[:index]]) > 0.5).any()
 

@@ -7,13 +7,16 @@ from known import photo
 from transformers import AutoModel, AutoProcessor, AutoTokenizer, OwlViTForObjectDetection
 
 from bind.data.pictures import load_picture
-from bind.towers.download import DINO, SIGLIP
-from bind.towers.encoders import Grids, PictureEncoder, TextEncoder, parts_of
+from bind.towers.description import DEFAULT_TOWERS as TOWERS
+from bind.towers.description import Grids
+from bind.towers.encoders import PictureEncoder, TextEncoder, loader
 from bind.towers.hardware import Hardware
 from bind.towers.linear import Int8Linear
 from bind.training.pseudo_labels import owlvit
 
 EXACT = Hardware.choose("cpu", torch.float32)
+LOAD = loader(EXACT, {})
+DINO, SIGLIP = TOWERS.look.hub_id, TOWERS.text.hub_id
 GRIDS = Grids(12, 10)
 
 
@@ -24,7 +27,7 @@ def picture():
 
 @pytest.fixture(scope="module")
 def features(picture):
-    return PictureEncoder(EXACT)([picture], GRIDS)
+    return PictureEncoder(TOWERS, LOAD)([picture], GRIDS)
 
 
 @torch.no_grad()
@@ -44,50 +47,56 @@ def test_siglip_equals_the_published_model(picture, features):
     tokens = model.vision_model(pixels, interpolate_pos_encoding=True).last_hidden_state
     expected = F.normalize(model.vision_model.head(tokens[0, :, None]), dim=-1)
     torch.testing.assert_close(features.siglip.flatten(0, 2), expected, atol=1e-4, rtol=0)
+    whole = F.normalize(model.vision_model.head(tokens), dim=-1)
+    torch.testing.assert_close(PictureEncoder(TOWERS, LOAD).embed([picture], GRIDS.siglip), whole, atol=1e-4, rtol=0)
 
     ids = AutoTokenizer.from_pretrained(SIGLIP)("红色 teacup", padding="max_length", max_length=64, return_tensors="pt")
     expected = F.normalize(model.text_model(ids["input_ids"]).pooler_output, dim=-1)[0]
-    torch.testing.assert_close(TextEncoder(EXACT)("红色 teacup"), expected, atol=1e-4, rtol=0)
+    torch.testing.assert_close(TextEncoder(TOWERS.text, LOAD)("红色 teacup"), expected, atol=1e-4, rtol=0)
 
 
 @torch.no_grad()
 def test_the_teacher_equals_the_published_model(picture):
-    inputs = AutoProcessor.from_pretrained(owlvit.NAME)(text=[["cup"]], images=picture.image, return_tensors="pt")
-    expected = OwlViTForObjectDetection.from_pretrained(owlvit.NAME)(**inputs).logits[0].sigmoid()
+    inputs = AutoProcessor.from_pretrained(owlvit.MODEL.hub_id)(
+        text=[["cup"]], images=picture.image, return_tensors="pt"
+    )
+    expected = OwlViTForObjectDetection.from_pretrained(owlvit.MODEL.hub_id)(**inputs).logits[0].sigmoid()
     owl = owlvit.OwlViT(EXACT)
     torch.testing.assert_close(owl.look(picture).logits(owl.embed("cup")[None]).sigmoid(), expected, atol=0.01, rtol=0)
 
 
 def test_this_machines_number_format_stays_near_float32(detector, picture):
     grids = detector.config.grids
-    for own, exact in zip(detector.pictures([picture], grids), PictureEncoder(EXACT)([picture], grids), strict=True):
-        assert F.cosine_similarity(own.float().cpu(), exact, -1).mean() > 0.97
+    for ours, exact in zip(
+        detector.encoder([picture], grids), PictureEncoder(TOWERS, LOAD)([picture], grids), strict=True
+    ):
+        assert F.cosine_similarity(ours.float().cpu(), exact, -1).mean() > 0.97
 
 
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
 def test_the_bfloat16_cpus_layers_and_attention_compute_the_same(picture, features, monkeypatch):
     monkeypatch.setattr(Hardware, "_bfloat16_cpu", True)  # in float32, which every CPU can run
-    for own, exact in zip(PictureEncoder(EXACT)([picture], GRIDS), features, strict=True):
-        torch.testing.assert_close(own, exact, atol=5e-3, rtol=1e-3)
+    for ours, exact in zip(PictureEncoder(TOWERS, LOAD)([picture], GRIDS), features, strict=True):
+        torch.testing.assert_close(ours, exact, atol=5e-3, rtol=1e-3)
 
 
 def test_a_tower_lets_go_of_its_models_file():
     made = []
 
-    def parts(name, hardware):
-        made.append(weakref.ref(own := parts_of(name, hardware)))
-        return own
+    def parts(model):
+        made.append(weakref.ref(ours := LOAD(model)))
+        return ours
 
-    towers = PictureEncoder(EXACT, parts), TextEncoder(EXACT, parts)
+    towers = PictureEncoder(TOWERS, parts), TextEncoder(TOWERS.text, parts)
     assert towers
     assert [reference() for reference in made] == [None] * 3
 
 
 def test_a_batch_gives_what_each_picture_gives_alone(detector, picture):
     pictures = [picture, load_picture(photo("cat"))]
-    together = detector.pictures(pictures, GRIDS)
-    for own, alone in zip(together, detector.pictures(pictures[1:], GRIDS), strict=True):
-        assert F.cosine_similarity(own[1].float(), alone[0].float(), -1).mean() > 0.99
+    together = detector.encoder(pictures, GRIDS)
+    for ours, alone in zip(together, detector.encoder(pictures[1:], GRIDS), strict=True):
+        assert F.cosine_similarity(ours[1].float(), alone[0].float(), -1).mean() > 0.99
 
 
 @pytest.mark.skipif(not torch.cpu.get_capabilities().get("avx2"), reason="int8 is used on x86 only")

@@ -7,8 +7,10 @@ from known import BOXES, overlap, photo
 from PIL import Image
 
 from bind import Detector, InputError
-from bind.data.imagefolder import read_captions
-from bind.towers.encoders import Grids
+from bind.model.edges import EdgeNetwork
+from bind.towers.description import DEFAULT_TOWERS as TOWERS
+from bind.towers.description import Grids
+from bind.towers.encoders import loader
 from bind.towers.hardware import Hardware
 from bind.training import loop
 from bind.training.config import TrainingConfig
@@ -54,6 +56,11 @@ def configure(coco_folder, captions_folder, cache, tmp_path):
         )
 
     return configure
+
+
+def features(folder):
+    hardware = Hardware.choose("cpu")
+    return FeatureCache(folder, TOWERS, hardware, loader(hardware, {}))
 
 
 def rewrite(folder, change):
@@ -110,7 +117,12 @@ def test_a_run_goes_on_from_a_checkpoint_and_keeps_its_words(configure, tmp_path
         configure(output="second", start=start, boxed={"mirrored": True, "collages": 2}, coloured=["helmet"])
     )
     assert "giraffe" in second.vocabulary.words
-    assert (first.config.parent, idle.config.parent) == (None, first.fingerprint())
+    assert (first.config.ancestors, idle.config.ancestors) == ((), (first.fingerprint(),))
+    third = train(configure(steps=0, output="third", start=str(tmp_path / "second/checkpoint")))
+    assert third.config.ancestors == (second.fingerprint(), first.fingerprint())
+    for statistic in ("whitening", "ordinary", "example_fit"):  # four photos are too few to measure them again
+        kept, before = (getattr(run.network.alignment, statistic) for run in (second, first))
+        torch.testing.assert_close(kept, before, atol=1e-6, rtol=1e-3)
     assert not torch.allclose(second.network.neck.project.weight, first.network.neck.project.weight, atol=2e-4)
     assert json.loads((tmp_path / "second/log.jsonl").read_text().splitlines()[0])["colours"] > 0
     with pytest.raises(InputError, match="set width = 64 and layers = 2"):
@@ -123,12 +135,49 @@ def test_a_run_that_moves_the_alignment_far_takes_no_earlier_tunings(configure, 
     train(configure(steps=0, output="first"))
     config = configure(steps=0, start=str(tmp_path / "first/checkpoint"))
     wild = config.alignment.model_copy(update={"steps": 20, "learning_rate": 0.3, "restraint": 0})
-    assert train(config.model_copy(update={"alignment": wild})).config.parent is None
+    assert train(config.model_copy(update={"alignment": wild})).config.ancestors == ()
+
+
+def test_a_corrected_box_is_trained_on_and_an_unchanged_run_is_not_repeated(configure, coco_folder):
+    config = configure(steps=2)
+    first = train(config).fingerprint()
+    log = (config.output / "log.jsonl").read_text()
+    assert (train(config).fingerprint(), (config.output / "log.jsonl").read_text()) == (first, log)
+    rewrite(coco_folder, lambda data: data["annotations"][0].update(bbox=[10, 10, 200, 200]))
+    assert train(config).fingerprint() != first
+    assert len((config.output / "log.jsonl").read_text().splitlines()) == 2 * len(log.splitlines())
+
+
+def test_other_towers_are_a_config_and_get_their_own_features(configure):
+    """One image tower, read at other layers, with the cache that the default towers have filled."""
+    train(configure(steps=0, output="usual"))
+    look = TOWERS.look.model_dump() | {"taps": [3, 5]}
+    config = configure(steps=2, towers={"look": look, "text": TOWERS.text.model_dump()})
+    assert set(train(config).parts) == {"int8", "bank"}
+    detector = Detector.from_pretrained(config.output / "checkpoint")
+    assert (detector.config.towers.meaning, detector.network.neck.project.in_features) == (None, 2 * 384)
+    assert detector.detect(photo("cat"), "eye", threshold=0).xyxy.shape[1] == 4
+    with pytest.raises(InputError, match="has the width 384, and the config says 768"):
+        train(configure(output="wrong", towers={"look": look | {"width": 768}, "text": TOWERS.text.model_dump()}))
+
+
+def test_the_edge_network_is_trained_saved_and_kept_by_the_next_run(configure, tmp_path):
+    trained = train(configure(steps=0, edges={"steps": 2, "batch": 2})).parts["edges"]
+    assert not torch.equal(trained["prior"], EdgeNetwork().prior.half())
+    kept = train(configure(steps=0, output="next", start=str(tmp_path / "run/checkpoint"))).parts["edges"]
+    torch.testing.assert_close(kept, trained)
+
+
+def test_collages_of_captioned_photos_that_all_have_boxes_too(configure, captions_folder):
+    (captions_folder / "metadata.csv").write_text('file_name,text\ncoffee.jpg,"rex, red ball"\n')
+    config = configure()
+    config.sources[1] = config.sources[1].model_copy(update={"collages": 1})
+    assert collect(config).training[-1].captions == [("rex", "red ball")] * 4
 
 
 def test_the_second_stage_leaves_the_alignment_alone(configure):
-    config, network, hardware = configure(), Network(64, 2), Hardware.choose("cpu")
-    corpus = prepare(collect(config), config, network.alignment, hardware)
+    config, network, hardware = configure(), Network(64, 2, TOWERS.widths), Hardware.choose("cpu")
+    corpus = prepare(collect(config), config, network.alignment, features(config.cache))
     with hardware.autocast():
         sum(DetectorStage(network, corpus, config.detector)([0, 1]).values()).backward()
     assert all(parameter.grad is None for parameter in network.alignment.parameters())
@@ -138,9 +187,11 @@ def test_the_second_stage_leaves_the_alignment_alone(configure):
 def test_the_teacher_adds_words_but_never_overrules_people(configure, tmp_path):
     (tmp_path / "words.txt").write_text("saucer\nwoman\ncat\ngiraffe\ncup\n")
     config = configure(boxed={"taught": 3}, words=tmp_path / "words.txt")
-    corpus = prepare(collect(config), config, Network(64, 2).alignment, Hardware.choose("cpu"))
+    corpus = prepare(collect(config), config, Network(64, 2, TOWERS.widths).alignment, features(config.cache))
     coffee = next(
-        own for p, own in zip(corpus.photos, corpus.labels, strict=True) if p.pieces[0].path.name == "coffee.jpg"
+        item
+        for p, item in zip(corpus.images, corpus.labels, strict=True)
+        if p.pieces[0].sample.path.name == "coffee.jpg"
     )
     index = corpus.words.index
     assert coffee.weight[coffee.word == index["cup"]].tolist() == [1]
@@ -177,39 +228,10 @@ def test_an_unreadable_or_resized_photo_is_named_before_any_work(configure, coco
     assert not (tmp_path / "untouched").exists()
 
 
-@pytest.mark.parametrize(
-    "table",
-    [
-        'file_name,text\ncafé.jpg,"a cup, red"\n',
-        "My photos\r\n\r\nCaption;File Name\r\na cup, red;cafe\u0301.jpg\r\n;\r\n",
-        "sep=\t\nfile_name\ttext\n café.jpg \ta cup, red\t\n",
-    ],
-)
-def test_caption_tables_as_people_save_them(tmp_path, table):
-    (tmp_path / "café.jpg").touch()
-    (tmp_path / "metadata.csv").write_bytes(table.encode("utf-8-sig"))
-    assert read_captions(tmp_path) == {tmp_path / "café.jpg": ["a cup, red"]}
-
-
-@pytest.mark.parametrize(
-    ("table", "message"),
-    [
-        (b"file_name,text\na.jpg,a cup, red\n", "Line 2 .* too many cells"),
-        (b"file_name,text\n", "no row has both"),
-        (b"file_name,text\ngone.jpg,cup\n", "gone.jpg is missing"),
-        (b"a,b\n1,cup\n", "needs a header row"),
-    ],
-)
-def test_a_bad_caption_table_names_the_cause(tmp_path, table, message):
-    (tmp_path / "metadata.csv").write_bytes(table)
-    with pytest.raises(InputError, match=message):
-        read_captions(tmp_path)
-
-
 def test_a_photo_in_two_sources_is_one_photo(configure):
-    photos = {p.pieces[0].path.name: p for p in collect(configure()).training}
+    photos = {p.pieces[0].sample.path.name: p for p in collect(configure()).training}
     assert len(photos) == 4
-    assert (len(photos["coffee.jpg"].boxes), photos["coffee.jpg"].captions) == (2, [["red cup", "spoon"]])
+    assert (len(photos["coffee.jpg"].boxes), photos["coffee.jpg"].captions) == (2, [("red cup", "spoon")])
 
 
 def test_validation_photos_reach_training_through_no_source(configure):
@@ -221,28 +243,30 @@ def test_validation_photos_reach_training_through_no_source(configure):
 def test_validation_photos_are_in_no_view(configure):
     collection = collect(configure(boxed={"validation": 2, "mirrored": True, "collages": 3}))
     assert sorted(len(p.pieces) for p in collection.training) == [1, 1, 4, 4, 4]
-    shown = {piece.path.name for p in collection.training for piece in p.pieces}
-    assert not shown & {p.pieces[0].path.name for p in collection.validation}
+    shown = {piece.sample.path.name for p in collection.training for piece in p.pieces}
+    assert not shown & {p.pieces[0].sample.path.name for p in collection.validation}
 
 
 def test_a_withheld_class_is_neither_a_positive_nor_a_negative(configure, coco_folder):
     rewrite(coco_folder, lambda d: [c.update(split="novel") for c in d["categories"] if c["name"] == "cup"])
-    for own in collect(configure(withheld_splits=["novel"])).training:
-        assert "cup" not in own.judged | {box.word for box in own.boxes}
+    for item in collect(configure(withheld_splits=["novel"])).training:
+        assert "cup" not in item.checked | {box.label for box in item.boxes}
 
 
 def test_the_budget_keeps_boxed_photos_first_and_is_kept_on_disk(configure, tmp_path):
     collection = collect(configure())
-    kept = within_budget(collection, 3.5 * feature_bytes(GRIDS) / 1e9)
+    kept = within_budget(collection, TOWERS, 3.5 * feature_bytes(TOWERS, GRIDS) / 1e9)
     assert [bool(p.boxes) for p in kept] == [True] * 3
-    FeatureCache(tmp_path / "small", Hardware.choose()).fill(kept)
-    assert sum(path.stat().st_size for path in (tmp_path / "small").rglob("*.safetensors")) <= 3 * feature_bytes(GRIDS)
+    features(tmp_path / "small").fill(kept)
+    assert sum(path.stat().st_size for path in (tmp_path / "small").rglob("*.safetensors")) <= 3 * feature_bytes(
+        TOWERS, GRIDS
+    )
 
 
 def test_a_whole_is_a_negative_for_its_part_but_a_region_on_the_part_is_not(configure):
     collection = collect(configure())
     words = Words.gather(collection, None)
-    labels = true_labels(next(p for p in collection.training if p.pieces[0].path.name == "cat.jpg"), words)
+    labels = true_labels(next(p for p in collection.training if p.pieces[0].sample.path.name == "cat.jpg"), words)
     regions = torch.stack([labels.xyxy[0], torch.tensor([0.0, 0, 1, 1]), torch.tensor([0.35, 0.35, 0.4, 0.4])])
     positive, negative = labelled_pairs(regions, labels, len(words.all))
     assert positive[:, words.index["eye"]].tolist() == [1, 0, 0]

@@ -10,15 +10,16 @@ from pathlib import Path
 import pytest
 import safetensors.torch
 import torch
-from known import TOYS, overlap, photo
+from known import STORED, TOYS, overlap, photo
 
 from bind import InputError
 from bind.checkpoint.tuning import KEY, Tuning
 from bind.cli.main import main
+from bind.data.sample import Sample
 from bind.files import ASSETS
 from bind.inference.scene import from_rows
 from bind.tuning.lesson import Lesson
-from bind.tuning.syllabus import Photo, Syllabus
+from bind.tuning.syllabus import Syllabus
 from bind.tuning.verdict import Comparison, judge
 
 
@@ -68,7 +69,7 @@ def test_taught_words_are_suggested_and_work_on_the_command_line(detector, taugh
 
 
 def test_one_word_in_every_caption_needs_no_other_photos(detector, toys, scene, scenes):
-    photos = [Photo(f"{n}.jpg", toys / f"{n}.jpg", ("wug",)) for n in (1, 5, 7, 9, 12)]
+    photos = [Sample(f"{n}.jpg", toys / f"{n}.jpg", captions=(("wug",),)) for n in (1, 5, 7, 9, 12)]
     *_, last = Lesson(detector, Syllabus.of(photos))
     assert last.losses[-1][-1] < last.losses[-1][0] / 2
     assert last.outcome.verdict.helped
@@ -80,7 +81,7 @@ def test_one_word_in_every_caption_needs_no_other_photos(detector, toys, scene, 
 
 def test_a_name_in_few_photos_is_taught_and_a_foreign_everyday_word_is_left_alone(detector, toys):
     names = ("klank", "bella", "blicket", "wug")
-    photos = [Photo(f"{n}.jpg", toys / f"{n}.jpg", (*names, "voiture", "stuhl")) for n in (2, 4, 6)]
+    photos = [Sample(f"{n}.jpg", toys / f"{n}.jpg", captions=((*names, "voiture", "stuhl"),)) for n in (2, 4, 6)]
     *_, last = Lesson(detector, Syllabus(list(photos[0].words), photos, [], []))
     assert last.outcome.tuning.words == names
 
@@ -101,8 +102,9 @@ def test_a_file_for_other_weights_a_newer_one_and_a_damaged_one_are_refused_by_n
             detector.with_tuning(path)
 
 
-def test_a_stored_file_of_format_1_opens(detector, scene):
-    found = detector.with_tuning(Path(__file__).parents[1] / "stored/0.2.0.tuning.safetensors").detect(scene, "pip")
+@pytest.mark.parametrize("release", ["0.2.0", "0.3.0"])
+def test_a_file_from_each_release_opens(detector, scene, release):
+    found = detector.with_tuning(STORED / f"{release}.tuning.safetensors").detect(scene, "pip")
     assert overlap(found.xyxy, TOYS["pip"]).item() > 0.6
 
 
@@ -126,14 +128,16 @@ def test_tune_overwrites_neither_its_captions_nor_a_checkpoint(toys, capsys):
 def files(folder, words):
     for number in range(len(words)):
         (folder / str(number)).write_text(str(number))
-    return [Photo(str(number), folder / str(number), tuple(own.split())) for number, own in enumerate(words)]
+    return [
+        Sample(str(number), folder / str(number), captions=(tuple(own.split()),)) for number, own in enumerate(words)
+    ]
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_photos_are_kept_back_only_where_their_words_can_spare_them(tmp_path, seed):
     photos = files(tmp_path, ["rex"] * 8 + ["rex bella"] * 2 + ["once"])
     shutil.copy(photos[0].path, tmp_path / "copy")
-    syllabus = Syllabus.of([*photos, Photo("copy", tmp_path / "copy", ("Rex",))], seed)
+    syllabus = Syllabus.of([*photos, Sample("copy", tmp_path / "copy", captions=(("Rex",),))], seed)
     assert syllabus.words == ["rex", "bella"]
     assert (len(syllabus.training), len(syllabus.kept_back)) == (9, 2)
     assert sum("bella" in own.words for own in syllabus.training) == 2
@@ -165,6 +169,6 @@ NONE = from_rows([])
     ],
 )
 def test_the_verdict_follows_the_photos_that_were_kept_back(words, before, after, start):
-    verdict = judge([Comparison(Photo("", Path(), words), (100, 100), before, after)], ["rex"])
+    verdict = judge([Comparison(Sample("", Path(), captions=(words,)), (100, 100), before, after)], ["rex"])
     assert verdict.text.startswith(start)
     assert verdict.helped == (start == "It helped")

@@ -6,7 +6,7 @@ import torch.nn.functional as F
 from known import photo
 
 from bind.data.pictures import load_picture
-from bind.towers.encoders import Grids
+from bind.towers.description import Grids
 from bind.web.zerogpu import BorrowingEncoder
 
 GRIDS = Grids(8, 6)
@@ -35,8 +35,8 @@ def spent(function):
 @pytest.mark.parametrize(("lend", "on_cpu"), [(forked, False), (spent, True)])
 def test_a_photo_is_encoded_in_the_worker_or_else_on_the_cpu(detector, caplog, lend, on_cpu):
     pictures = [load_picture(photo("cat"))]
-    expected = detector.pictures(pictures, GRIDS)
-    features = BorrowingEncoder(detector.pictures, detector.pictures, lend)(pictures, GRIDS)
+    expected = detector.encoder(pictures, GRIDS)
+    features = BorrowingEncoder(detector.encoder, detector.encoder, detector.hardware.dtype, lend)(pictures, GRIDS)
     for own, other in zip(features, expected, strict=True):
         assert F.cosine_similarity(own.float(), other.float(), -1).mean() > 0.97
     assert ("No GPU" in caplog.text) == on_cpu

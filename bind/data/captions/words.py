@@ -16,8 +16,8 @@ _DECORATION = re.compile('[!?"“”#*。！？\u2190-\u2bff\ufe0f\u200d\U0001f0
 
 def words_of(captions: Sequence[Sequence[str]]) -> list[list[str]]:
     """Each photo's captions -> its phrases. "A brown zorb" and "two zorbs" give "zorb" if the others say that."""
-    texts = [_BREAKS.sub(", ", _DECORATION.sub(" ", "\n".join(own)[:READ])) for own in captions]
-    phrases = [[phrase for caption in text.split("\n") for phrase in _phrases(caption)] for text in texts]
+    texts = [_plain("\n".join(own)[:READ]) for own in captions]
+    phrases = [[phrase for caption in text.split("\n") for phrase in words_in(caption)] for text in texts]
     phrases = _compounded(phrases, texts)
     singular = {plural(word): word for word in _counts(phrases) if " " not in word and plural(word) != word}
     singular = {many: one for many, one in singular.items() if many not in _NO_PLURALS}
@@ -32,8 +32,13 @@ def words_of(captions: Sequence[Sequence[str]]) -> list[list[str]]:
     return [list(dict.fromkeys(max(_parts(phrase), key=standing) for phrase in own)) for own in phrases]
 
 
-def _phrases(caption: str) -> list[str]:
+def _plain(caption: str) -> str:
+    return _BREAKS.sub(", ", _DECORATION.sub(" ", caption))
+
+
+def words_in(caption: str) -> list[str]:
     """A list of short names is taken as it stands, in any language. Sentences go through the tagger."""
+    caption = _plain(caption)
     names = [bare(name.strip(". ")) for name in split_phrases(caption)]
     if not all(map(_is_name, names)):
         names = noun_phrases(caption.lower() if caption.isupper() or caption.istitle() else caption)

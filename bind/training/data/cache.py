@@ -7,34 +7,38 @@ from pathlib import Path
 
 import safetensors.torch
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 from tqdm import tqdm
 
 from bind.files import write_atomically
-from bind.towers.encoders import Grids, PictureEncoder
+from bind.model.features import Features
+from bind.towers.description import Grids, Towers
+from bind.towers.encoders import Loader, PictureEncoder
 from bind.towers.hardware import Hardware
-from bind.towers.transformer import LOOK, MEANING, TAPS, Features
-from bind.training.data.items import Photo
+from bind.training.data.images import TrainingImage
 
 
-def feature_bytes(grids: Grids) -> int:
-    return (grids.dino**2 + 4) * LOOK * len(TAPS) + (grids.siglip**2 + 4) * MEANING + 512  # with scales and header
+def feature_bytes(towers: Towers, grids: Grids) -> int:
+    """With the scales and the header."""
+    widths, (dino, siglip) = towers.widths, towers.at(grids).grids
+    return (dino**2 + 4) * widths.look * widths.taps + (siglip**2 + 4) * widths.meaning + 512
 
 
 class FeatureCache:
-    """One file a photo, in 8 bits with a scale for each channel."""
+    """One file an image, in 8 bits with a scale for each channel. Other towers get another folder."""
 
-    def __init__(self, folder: Path, hardware: Hardware) -> None:
-        self.folder, self.hardware = folder, hardware
+    def __init__(self, folder: Path, towers: Towers, hardware: Hardware, load: Loader) -> None:
+        self.folder, self.towers, self.hardware, self.load = folder / f"towers-{towers.key}", towers, hardware, load
 
-    def path(self, photo: Photo) -> Path:
+    def path(self, photo: TrainingImage) -> Path:
         return self.folder / f"features-{photo.grids.dino}-{photo.grids.siglip}" / f"{photo.key}.safetensors"
 
-    def fill(self, photos: Sequence[Photo]) -> None:
+    def fill(self, photos: Sequence[TrainingImage]) -> None:
         missing = sorted((photo for photo in photos if not self.path(photo).exists()), key=lambda photo: photo.grids)
         if not missing:
             return
-        encoder = PictureEncoder(self.hardware)
+        encoder = PictureEncoder(self.towers, self.load)
         size = self.hardware.batch
         with tqdm(total=len(missing), desc="Encoding photos", unit="photo") as progress:
             for grids, group in groupby(missing, key=lambda photo: photo.grids):
@@ -45,14 +49,14 @@ class FeatureCache:
                         self._store(photo, Features(*(part[index] for part in features)))
                     progress.update(len(batch))
 
-    def _store(self, photo: Photo, features: Features) -> None:
+    def _store(self, photo: TrainingImage, features: Features) -> None:
         tensors: dict[str, Tensor] = {}
         for name, values in features._asdict().items():
-            scale = values.float().abs().amax((0, 1)).clamp_min(1e-8) / 127
+            scale = F.pad(values.float().abs().flatten(0, 1), (0, 0, 0, 1), value=1e-8).amax(0) / 127
             tensors |= {name: (values / scale).round().to(torch.int8).cpu(), f"{name}_scale": scale.cpu()}
         write_atomically(self.path(photo), safetensors.torch.save(tensors))
 
-    def read(self, photos: Sequence[Photo]) -> Features:
+    def read(self, photos: Sequence[TrainingImage]) -> Features:
         """A batch of photos that share their grids."""
         files = [safetensors.torch.load_file(self.path(photo)) for photo in photos]
 

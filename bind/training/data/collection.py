@@ -1,117 +1,148 @@
-"""Turns a run's sources into one checked list of photos, before any long work starts."""
+"""Turns a run's sources into one checked list of images, before any long work starts."""
 
+import hashlib
 from collections import Counter
 from dataclasses import dataclass, replace
 
-from bind.data.captions.phrases import noun_phrases
-from bind.data.coco import CocoSet, read_coco
-from bind.data.imagefolder import CAPTIONS_FILE, read_captions
-from bind.data.pictures import to_unit
+from bind.data.sample import LabelledSet, Sample
+from bind.data.sets import CAPTIONS_FILE, read_captioned, read_labelled
 from bind.errors import InputError
-from bind.files import content_key
 from bind.training.config import Source, TrainingConfig
-from bind.training.data import augmentation as views
-from bind.training.data.items import Box, Photo, Piece
+from bind.training.data.augmentation import mosaics
+from bind.training.data.images import Piece, TrainingImage
 
 
 @dataclass(frozen=True)
 class Collection:
-    training: list[Photo]
-    validation: list[Photo]
-    truth: CocoSet | None  # the validation photos' labels, in the same order, withheld classes included
+    training: list[TrainingImage]
+    validation: list[TrainingImage]
+    truth: LabelledSet | None  # the validation photos' labels, in the same order, withheld classes included
     withheld: frozenset[str]
+
+    def digest(self) -> str:
+        """Changes with any photo, box or caption that training would see."""
+        digest = hashlib.sha1()
+        for image in self.training:
+            digest.update(repr((image.key, image.boxes, sorted(image.checked), image.captions)).encode())
+        return digest.hexdigest()
+
+
+@dataclass(frozen=True)
+class _Offer:
+    """A source's samples, those that it would use first."""
+
+    source: Source
+    samples: list[Sample]
+    labels: LabelledSet | None  # None for a source of captions
+
+    @property
+    def chosen(self) -> list[Sample]:
+        """In an order that is arbitrary but fixed."""
+        return sorted(self.samples[: self.source.photos], key=lambda sample: sample.key)
 
 
 def collect(config: TrainingConfig) -> Collection:
-    """Raises `InputError` for a missing or unreadable photo or a bad box."""
-    sets = {i: read_coco(s.folder) for i, s in enumerate(config.sources) if not (s.folder / CAPTIONS_FILE).is_file()}
-    withheld = frozenset(c.phrase for d in sets.values() for c in d.categories if c.split in config.withheld_splits)
-    if [i in sets for i, source in enumerate(config.sources) if source.validation] not in ([], [True]):
-        raise InputError("Only one source can give validation photos, and it must have boxes.")
-    photos: dict[str, Photo] = {}
-    validation: list[Photo] = []
-    truth, boxed, to_mirror, spare = None, set[str](), set[str](), []
-    for index in sorted(range(len(config.sources)), key=lambda i: i not in sets):  # boxed photos first
-        source = config.sources[index]
-        offered = _boxed(source, sets[index], withheld) if index in sets else _captioned(source)
-        chosen = sorted(offered[: source.photos], key=lambda photo: photo.key)
-        if index in sets:
-            boxed.update(photo.key for photo in offered)
-        else:  # captions join the boxed photos that are in the run, and do not bring back the others
-            chosen = [photo for photo in chosen if photo.key in photos or photo.key not in boxed]
-        spare.append((source, offered[source.photos or 0 :] + offered[: source.photos or 0]))
-        if source.validation:
-            if source.validation >= len(chosen):
-                raise InputError(f"{source.folder} has too few photos to keep {source.validation} for validation.")
-            chosen, validation = chosen[: -source.validation], chosen[-source.validation :]
-            by_path = {sets[index].paths[image.id]: image for image in sets[index].images}
-            truth = sets[index].only([by_path[photo.pieces[0].path] for photo in validation])
-        for rank, photo in enumerate(chosen):
-            known = photos.setdefault(photo.key, photo)
-            known.taught |= rank < source.taught
-            if known is photo and source.mirrored:
-                to_mirror.add(photo.key)
-            if known is not photo:
-                known.captions += photo.captions
-                known.boxes += [box for box in photo.boxes if box.word not in known.judged]
-                known.judged |= photo.judged
-    held = {photo.key for photo in validation}
-    training = [views.mirrored(p) if key in to_mirror else p for key, p in photos.items() if key not in held]
-    for source, offered in spare:
-        if source.collages:
-            usable = [p for p in offered if p.key not in held and (p.boxes or p.key not in boxed)]
-            made = views.collages(usable if usable[0].boxes else _telling_first(usable), source.collages, config.seed)
-            training += [replace(collage, taught=source.collages_taught) for collage in made]
+    """Raises `InputError` for a missing photo or a bad box."""
+    offers, withheld = _read(config)
+    validation, truth = _hold_out(offers)
+    held = {image.pieces[0].sample.key for image in validation}
+    boxed = {sample.key for offer in offers if offer.labels for sample in offer.samples}
+    training = [image for key, image in _single_images(offers, boxed).items() if key not in held]
+    samples = {image.pieces[0].sample.key: image.pieces[0].sample for image in training}
+    for offer in offers:
+        if offer.source.collages:
+            training += _mosaic_images(offer, samples, held, boxed, config.seed)
     return Collection(training, validation, truth, withheld)
 
 
-def _telling_first(photos: list[Photo]) -> list[Photo]:
-    """Puts first the photos whose captions name the rarest things."""
-    said = [Counter(phrase.split()[-1] for caption in photo.captions for phrase in caption) for photo in photos]
-    counts = Counter(noun for own in said for noun in own)
-    # A noun counts if two of a photo's captions agree on it, or if there is only one.
-    rarity = [
-        sum(1 / max(counts[noun], 10) for noun, times in own.items() if times >= min(2, len(photo.captions)))
-        for photo, own in zip(photos, said, strict=True)
-    ]
-    return [photos[index] for index in sorted(range(len(photos)), key=lambda index: -rarity[index])]
+def _read(config: TrainingConfig) -> tuple[list[_Offer], frozenset[str]]:
+    """-> the sources, those with boxes first, and the classes that are withheld from training."""
+    captioned = [source for source in config.sources if (source.folder / CAPTIONS_FILE).is_file()]
+    sets = [(source, read_labelled(source.folder)) for source in config.sources if source not in captioned]
+    withheld = frozenset(c.name for _, data in sets for c in data.categories if c.split in config.withheld_splits)
+    offers = [_Offer(source, _rarest_first(source, data, withheld), data) for source, data in sets]
+    for source in captioned:
+        offers.append(_Offer(source, sorted(read_captioned(source.folder), key=lambda sample: sample.key), None))
+    return offers, withheld
 
 
-def _boxed(source: Source, data: CocoSet, withheld: frozenset[str]) -> list[Photo]:
-    """The set's photos, those with the rarest classes first."""
-    words = {c.id: c.phrase for c in data.categories if c.phrase not in withheld}
-    every = frozenset() if source.nameless else frozenset(words.values())
-    present = {id: sorted({box.category_id for box in boxes}) for id, boxes in data.boxes.items()}
-    counts = Counter(c for classes in present.values() for c in classes)
-    ranked = []
-    for image in data.images:
-        path, size = data.paths[image.id], (image.width, image.height)
-        boxes = [
-            Box(tuple(to_unit(b.xyxy, size).tolist()), None if source.nameless else words[b.category_id], b.iscrowd)
-            for b in data.boxes[image.id]
-            if b.category_id in words
-        ]
-        judged = every
-        if image.neg_category_ids is not None:
-            known = {*image.neg_category_ids, *present[image.id]} - {*image.not_exhaustive_category_ids}
-            judged = frozenset(words[c] for c in known if c in words)
-        photo = Photo((Piece(path, size),), content_key(path), source.grids, source.weight, boxes=boxes, judged=judged)
-        rarity = sum(1 / counts[c] for c in present[image.id])
-        ranked.append((-rarity, photo.key if source.nameless else image.file_name, photo))
-    return [photo for *_, photo in sorted(ranked, key=lambda entry: entry[:2])]
+def _rarest_first(source: Source, data: LabelledSet, withheld: frozenset[str]) -> list[Sample]:
+    counts = Counter(name for sample in data.samples for name in sample.present)
+
+    def rank(sample: Sample) -> tuple[float, str]:
+        rarity = sum(1 / counts[category.name] for category in data.categories if category.name in sample.present)
+        return -rarity, sample.key if source.nameless else sample.name
+
+    def for_training(sample: Sample) -> Sample:
+        boxes = tuple(box for box in sample.boxes if box.label not in withheld)
+        if source.nameless:
+            return replace(sample, boxes=tuple(replace(box, label=None) for box in boxes), checked=frozenset())
+        return replace(sample, boxes=boxes, checked=sample.checked - withheld) if withheld else sample
+
+    return [for_training(sample) for sample in sorted(data.samples, key=rank)]
 
 
-def _captioned(source: Source) -> list[Photo]:
-    """The photos of a Hub-style image folder, in an order that is arbitrary but fixed."""
-    captions = read_captions(source.folder)
-    photos = [Photo((Piece(path),), content_key(path), source.grids, source.weight) for path in captions]
-    photos.sort(key=lambda photo: photo.key)
-    for photo in photos if source.collages else photos[: source.photos]:
-        photo.captions = [phrases for text in captions[photo.pieces[0].path] if (phrases := _phrases(text))]
-    return photos
+def _hold_out(offers: list[_Offer]) -> tuple[list[TrainingImage], LabelledSet | None]:
+    if not (givers := [offer for offer in offers if offer.source.validation]):
+        return [], None
+    source, labels, chosen = givers[0].source, givers[0].labels, givers[0].chosen
+    if len(givers) > 1 or labels is None:
+        raise InputError("Only one source can give validation photos, and it must have boxes.")
+    if source.validation >= len(chosen):
+        raise InputError(f"{source.folder} has too few photos to keep {source.validation} for validation.")
+    by_id = {sample.id: sample for sample in labels.samples}
+    samples = [by_id[sample.id] for sample in chosen[-source.validation :]]
+    return [TrainingImage((Piece(sample),), source.grids) for sample in samples], labels.only(samples)
 
 
-def _phrases(caption: str) -> list[str]:
-    """A caption of up to three words is a name, and is kept whole."""
-    words = caption.lower().strip(" .").split()
-    return noun_phrases(caption) if len(words) > 3 else [" ".join(words)] * bool(words)
+def _single_images(offers: list[_Offer], boxed: set[str]) -> dict[str, TrainingImage]:
+    """By their photo's key. A photo in several sources is shown as the first says, with the labels of all."""
+    images: dict[str, TrainingImage] = {}
+    for offer in offers:
+        source, chosen = offer.source, offer.chosen
+        if not offer.labels:  # captions join the boxed photos that are in the run, and do not bring back the others
+            chosen = [sample for sample in chosen if sample.key in images or sample.key not in boxed]
+        for rank, sample in enumerate(chosen):
+            pseudo_labelled = rank < source.taught
+            if first := images.get(sample.key):
+                piece = replace(first.pieces[0], sample=_merged(first.pieces[0].sample, sample))
+                image = replace(first, pieces=(piece,), pseudo_labelled=pseudo_labelled or first.pseudo_labelled)
+            else:
+                piece = Piece(sample, mirrored=source.mirrored)
+                image = TrainingImage((piece,), source.grids, source.weight, pseudo_labelled)
+            images[sample.key] = image
+    return images
+
+
+def _merged(first: Sample, second: Sample) -> Sample:
+    boxes = first.boxes + tuple(box for box in second.boxes if box.label not in first.checked)
+    checked = first.checked | second.checked if second.checked else first.checked
+    return replace(first, boxes=boxes, captions=first.captions + second.captions, checked=checked)
+
+
+def _mosaic_images(
+    offer: _Offer, merged: dict[str, Sample], held: set[str], boxed: set[str], seed: int
+) -> list[TrainingImage]:
+    """`merged` holds the run's photos with the labels of all their sources."""
+    source, used = offer.source, offer.source.photos or 0
+    samples = [sample for sample in offer.samples[used:] + offer.samples[:used] if sample.key not in held]
+    if offer.labels:
+        samples = [merged.get(sample.key, sample) for sample in samples if sample.boxes]
+    else:  # photos that only this source has, unless there are none
+        samples = _rarest_captions_first([sample for sample in samples if sample.key not in boxed] or samples)
+    if not samples:
+        raise InputError(f"{source.folder} has no training photo with labels to make collages of.")
+    made = mosaics(samples, source.collages, seed)
+    return [TrainingImage(pieces, source.grids, source.weight, source.collages_taught) for pieces in made]
+
+
+def _rarest_captions_first(samples: list[Sample]) -> list[Sample]:
+    nouns = {s: Counter(phrase.split()[-1] for caption in s.captions for phrase in caption) for s in samples}
+    photos_with = Counter(noun for said in nouns.values() for noun in said)
+
+    def rarity(sample: Sample) -> float:
+        """A noun counts if two of a photo's captions agree on it, or if there is only one."""
+        agreed = [noun for noun, times in nouns[sample].items() if times >= min(2, len(sample.captions))]
+        return sum(1 / max(photos_with[noun], 10) for noun in agreed)
+
+    return sorted(samples, key=rarity, reverse=True)

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from bind.errors import InputError
 from bind.training.data.collection import Collection
-from bind.training.data.items import Photo
+from bind.training.data.images import TrainingImage
 
 NAMELESS = -1
 MIN_CAPTIONED = 4  # photos whose captions must hold a phrase for it to join the vocabulary
@@ -26,6 +26,10 @@ class Labels:
     absent_bits: NDArray[np.uint8]
     captions: list[list[int]]
     colours: Tensor | None = None  # (n, colours) each box's verdicts, as `colours.py` gives them
+
+    def boxed_words(self, at_least: float = 1e-9) -> Tensor:
+        """Those that have a box of this weight, each once."""
+        return self.word[(self.weight >= at_least) & (self.word != NAMELESS)].unique()
 
     def absent(self, words: int) -> Tensor:
         """(words,) True where the word is known not to be in the photo."""
@@ -47,25 +51,25 @@ class Words:
         except (OSError, UnicodeDecodeError) as error:
             raise InputError(f"Cannot read the word list {word_list} as UTF-8 text: {error}.") from None
         photos = collection.training
-        classes = {box.word for p in photos for box in p.boxes if box.word}.union(*{p.judged for p in photos})
-        scored = [c.phrase for c in collection.truth.categories] if collection.truth else []
+        classes = {box.label for p in photos for box in p.boxes if box.label}.union(*{p.checked for p in photos})
+        scored = [*collection.truth.names] if collection.truth else []
         listed = list(dict.fromkeys([*filter(None, map(str.strip, lines)), *inherited, *sorted(classes), *scored]))
         said = [{phrase for caption in photo.captions for phrase in caption} for photo in photos]
         counts = Counter(phrase for phrases in said for phrase in phrases)
-        names = {own[0] for photo in photos if all(len(c) == 1 for c in photo.captions) for own in photo.captions}
+        names = {name for photo in photos if all(len(c) == 1 for c in photo.captions) for (name,) in photo.captions}
         every = list(dict.fromkeys(listed + sorted(names | {p for p, n in counts.items() if n >= MIN_CAPTIONED})))
         if not every:
             raise InputError("The training data holds no class names and no captions.")
         return cls(every, len(listed), {word: i for i, word in enumerate(every)})
 
 
-def true_labels(photo: Photo, words: Words) -> Labels:
+def true_labels(photo: TrainingImage, words: Words) -> Labels:
     absent = np.zeros(len(words.all), dtype=bool)
-    absent[[words.index[word] for word in photo.judged - {box.word for box in photo.boxes}]] = True
+    absent[[words.index[word] for word in photo.checked - {box.label for box in photo.boxes}]] = True
     captions = [[words.index[phrase] for phrase in caption if phrase in words.index] for caption in photo.captions]
     return Labels(
         torch.tensor([box.xyxy for box in photo.boxes]).reshape(-1, 4),
-        torch.tensor([words.index[box.word] if box.word else NAMELESS for box in photo.boxes], dtype=torch.long),
+        torch.tensor([words.index[box.label] if box.label else NAMELESS for box in photo.boxes], dtype=torch.long),
         torch.tensor([float(not box.crowd) for box in photo.boxes]),
         np.packbits(absent),
         [caption for caption in captions if caption],

@@ -11,16 +11,16 @@ from transformers import AutoTokenizer, OwlViTForObjectDetection
 from transformers.utils.constants import OPENAI_CLIP_MEAN, OPENAI_CLIP_STD
 
 from bind.data.pictures import Picture
-from bind.towers.download import WEIGHTS, on_disk
-from bind.towers.encoders import reader
+from bind.towers.description import Tower
+from bind.towers.download import WEIGHTS, on_disk, reader
 from bind.towers.hardware import Hardware
-from bind.towers.transformer import LAYERS, Layer, Parts
+from bind.towers.transformer import Layer, Parts
 
-NAME = "google/owlvit-base-patch32"
+MODEL = Tower(hub_id="google/owlvit-base-patch32", revision="cbc355fb364588351c5d51c7f74465e8e7ec6f72", width=768)
 SIDE, TOKENS = 768, 16
 
 
-class Sighting(NamedTuple):
+class Prediction(NamedTuple):
     """All that OWL-ViT makes of a photo, before any word."""
 
     boxes: Tensor  # (576, 4) cxcywh
@@ -41,13 +41,21 @@ class OwlViT:
 
     def __init__(self, hardware: Hardware) -> None:
         self.hardware = hardware
-        on_disk(NAME, WEIGHTS)
-        self.model = OwlViTForObjectDetection.from_pretrained(NAME, use_safetensors=True).to(hardware.device).eval()
-        self.tokenizer = AutoTokenizer.from_pretrained(NAME)
+        on_disk(MODEL, WEIGHTS)
+        self.model = (
+            OwlViTForObjectDetection.from_pretrained(MODEL.hub_id, revision=MODEL.revision, use_safetensors=True)
+            .to(hardware.device)
+            .eval()
+        )
+        self.tokenizer = AutoTokenizer.from_pretrained(MODEL.hub_id, revision=MODEL.revision)
         del self.model.owlvit.vision_model.encoder
-        parts = Parts(reader(NAME), hardware, {}, 1e-5)  # its layers are SigLIP's but for the activation
-        layers = (Layer.of_siglip(parts, f"owlvit.vision_model.encoder.layers.{index}") for index in range(LAYERS))
-        self.layers = [own._replace(feed_forward=own.feed_forward._replace(activation=_quick_gelu)) for own in layers]
+        parts = Parts(reader(MODEL), hardware, {}, 1e-5)  # its layers are SigLIP's but for the activation
+        layers = (
+            Layer.of_siglip(parts, f"owlvit.vision_model.encoder.layers.{index}") for index in range(MODEL.layers)
+        )
+        self.layers = [
+            layer._replace(feed_forward=layer.feed_forward._replace(activation=_quick_gelu)) for layer in layers
+        ]
 
     @torch.no_grad()
     def embed(self, phrase: str) -> Tensor:
@@ -57,7 +65,7 @@ class OwlViT:
         return F.normalize(clip.text_projection(pooled), dim=-1)[0]
 
     @torch.no_grad()
-    def look(self, picture: Picture) -> Sighting:
+    def look(self, picture: Picture) -> Prediction:
         pixels = torch.from_numpy(np.array(picture.image.resize((SIDE, SIDE), Image.Resampling.BICUBIC))) / 255
         pixels = (pixels - torch.tensor(OPENAI_CLIP_MEAN)) / torch.tensor(OPENAI_CLIP_STD)
         vision, head = self.model.owlvit.vision_model, self.model.class_head
@@ -69,4 +77,4 @@ class OwlViT:
         scale = F.elu(head.logit_scale(x)) + 1
         boxes = (self.model.box_head(x) + self.model.box_bias.to(x.device)).sigmoid().reshape(-1, 4)
         embeddings = F.normalize(head.dense0(x), dim=-1) * scale
-        return Sighting(boxes.cpu(), embeddings.half().cpu(), (head.logit_shift(x) * scale)[:, 0].cpu())
+        return Prediction(boxes.cpu(), embeddings.half().cpu(), (head.logit_shift(x) * scale)[:, 0].cpu())

@@ -19,17 +19,16 @@ from tqdm import tqdm
 
 from bind.files import write_atomically
 from bind.model.alignment import Alignment
-from bind.model.boxes import cxcywh_to_xyxy, iou
-from bind.model.search import distinct
+from bind.model.boxes import cxcywh_to_xyxy, iou, nms
 from bind.training.data.cache import FeatureCache, embed_once
-from bind.training.data.items import Photo
+from bind.training.data.images import TrainingImage
 from bind.training.data.labels import Labels, Words
-from bind.training.pseudo_labels.owlvit import OwlViT, Sighting
+from bind.training.pseudo_labels.owlvit import MODEL, OwlViT, Prediction
 from bind.training.stages.regions import pool
 
-SIGHTING_BYTES = 576 * (4 * 4 + 512 * 2 + 4)
+PREDICTION_BYTES = 576 * (4 * 4 + 512 * 2 + 4)
 TEMPLATES = "{}", "a photo of a {}"  # a word is the mean of these
-# OWL-ViT's scores. Between ABSENT and FOUND a word is neither taught nor counted against.
+# OWL-ViT's scores. Between ABSENT and FOUND a word is neither a positive nor a negative.
 ABSENT, DOUBTFUL, FOUND, SURE = 0.06, 0.07, 0.17, 0.35
 USUAL_LEVEL = -2.1  # the logit that one word in twenty reaches in a typical photo
 WIDE = 200  # words; fewer are too few to measure a photo's level
@@ -39,54 +38,59 @@ SAME_BOX = 0.7  # IoU at which a true box's corners replace the teacher's
 
 
 class Candidates(NamedTuple):
-    box: Tensor  # (n,) rows of the sighting
+    box: Tensor  # (n,) rows of the prediction
     word: Tensor  # (n, NAMES)
     logit: Tensor  # (n, NAMES) both models' say, before the prior
 
 
 class Teacher:
     def __init__(self, folder: Path, features: FeatureCache, words: Words) -> None:
-        self.folder, self.features, self.words = folder / "teacher", features, words
+        self.folder, self.features, self.words = folder / f"teacher-{MODEL.revision[:12]}", features, words
         self.owl = functools.cache(lambda: OwlViT(features.hardware))
         phrases = [template.format(word) for template in TEMPLATES for word in words.all]
-        each = embed_once(folder / "teacher-words.safetensors", phrases, lambda: self.owl().embed)
+        each = embed_once(self.folder / "words.safetensors", phrases, lambda: self.owl().embed)
         self.embeddings = F.normalize(each.unflatten(0, (len(TEMPLATES), -1)).sum(0), dim=-1)
 
     @torch.no_grad()
     def extend(
-        self, photos: Sequence[Photo], labels: Sequence[Labels], alignment: Alignment, text: Tensor, withheld: set[int]
+        self,
+        photos: Sequence[TrainingImage],
+        labels: Sequence[Labels],
+        alignment: Alignment,
+        text: Tensor,
+        withheld: set[int],
     ) -> list[Labels]:
         """Each photo's labels with the teacher's added. `text` is SigLIP's embeddings."""
         pairs = list(zip(photos, labels, strict=True))
         candidates = [self._candidates(photo, alignment, text) for photo in tqdm(photos, "Asking the teacher")]
         prior = self._prior(Candidates(*map(torch.cat, zip(*candidates, strict=True))))
         return [
-            self._merge(photo, own, found, prior, withheld)
-            for (photo, own), found in zip(tqdm(pairs, "Naming its boxes"), candidates, strict=True)
+            self._merge(photo, given, found, prior, withheld)
+            for (photo, given), found in zip(tqdm(pairs, "Naming its boxes"), candidates, strict=True)
         ]
 
-    def _sighting(self, photo: Photo) -> Sighting:
+    def _prediction(self, photo: TrainingImage) -> Prediction:
         path = self.folder / f"{photo.key}.safetensors"
         if not path.exists():
-            sighting = self.owl().look(photo.picture())
-            write_atomically(path, safetensors.torch.save({k: v.contiguous() for k, v in sighting._asdict().items()}))
-        return Sighting(**safetensors.torch.load_file(path))
+            prediction = self.owl().look(photo.picture())
+            write_atomically(path, safetensors.torch.save({k: v.contiguous() for k, v in prediction._asdict().items()}))
+        return Prediction(**safetensors.torch.load_file(path))
 
-    def _logits(self, sighting: Sighting) -> Tensor:
+    def _logits(self, prediction: Prediction) -> Tensor:
         """OWL-ViT scores every word high in some photos and low in others, so most of a photo's level is removed."""
         with self.features.hardware.autocast():
-            logits = sighting.logits(self.embeddings)
+            logits = prediction.logits(self.embeddings)
         if self.words.listed < WIDE:
             return logits
         return logits - 0.8 * (logits.amax(0)[: self.words.listed].quantile(0.95) - USUAL_LEVEL)
 
-    def _candidates(self, photo: Photo, alignment: Alignment, text: Tensor) -> Candidates:
-        sighting, listed = self._sighting(photo), self.words.listed
-        logits = self._logits(sighting)[:, :listed]
+    def _candidates(self, photo: TrainingImage, alignment: Alignment, text: Tensor) -> Candidates:
+        prediction, listed = self._prediction(photo), self.words.listed
+        logits = self._logits(prediction)[:, :listed]
         best, box = logits.amax(1).topk(BOXES)
         box = box[: max(1, int((best.sigmoid() > 0.6 * FOUND).sum()))]
         with self.features.hardware.autocast():
-            xyxy = cxcywh_to_xyxy(sighting.boxes[box]).clamp(0, 1).to(text.device)
+            xyxy = cxcywh_to_xyxy(prediction.boxes[box]).clamp(0, 1).to(text.device)
             regions = pool(alignment, self.features.read([photo]), xyxy[None])[0][0]
             similarity = alignment.words(text[:listed]).similarity(regions).T.cpu()
         logit, word = (OWL_SAY * logits[box] + SIGLIP_SAY * similarity).topk(min(NAMES, listed))
@@ -100,12 +104,14 @@ class Teacher:
             prior = torch.ones_like(prior).index_add(0, candidates.word.flatten(), share.flatten()).log()
         return prior
 
-    def _merge(self, photo: Photo, own: Labels, found: Candidates, prior: Tensor, withheld: set[int]) -> Labels:
-        sighting = self._sighting(photo)
-        score, xyxy = self._logits(sighting).sigmoid(), cxcywh_to_xyxy(sighting.boxes).clamp(0, 1)
+    def _merge(
+        self, photo: TrainingImage, given: Labels, found: Candidates, prior: Tensor, withheld: set[int]
+    ) -> Labels:
+        prediction = self._prediction(photo)
+        score, xyxy = self._logits(prediction).sigmoid(), cxcywh_to_xyxy(prediction.boxes).clamp(0, 1)
         best = score.amax(0)
         commonness = F.pad(prior - prior.mean(), (0, len(best) - len(prior)))
-        said = sorted({word for caption in own.captions for word in caption})
+        said = sorted({word for caption in given.captions for word in caption})
 
         belief = torch.zeros_like(score)  # that the word is the box's name
         share = (found.logit + PRIOR_SAY * prior[found.word]).softmax(-1)
@@ -113,27 +119,27 @@ class Teacher:
         belief[found.box] *= score[found.box] > FOUND * (-0.1 * commonness).exp()  # a rare word needs more proof
         # A caption vouches for its words, so their best boxes need less from the teacher.
         belief[:, said] = belief[:, said].maximum((score[:, said] > (0.75 * best[said]).clamp_min(0.1)).float())
-        closed = sorted(withheld | {self.words.index[word] for word in photo.judged})  # people's labels stand
+        closed = sorted(withheld | {self.words.index[word] for word in photo.checked})  # people's labels stand
         belief[:, closed] = 0
 
-        true = own.xyxy[own.weight > 0]
+        true = given.xyxy[given.weight > 0]
         if len(true):
             overlap, nearest = iou(xyxy[:, None], true).max(1)
             xyxy = torch.where(overlap[:, None] > SAME_BOX, true[nearest], xyxy)
-        parts = [(own.xyxy, own.word, own.weight)]
+        parts = [(given.xyxy, given.word, given.weight)]
         present = belief.amax(0).nonzero()[:, 0]
         for word in present.tolist():
             weight = 0.9 * belief[:, word].sqrt() * (score[:, word] / SURE).clamp(0.5, 1)
             rows = (score[:, word] > DOUBTFUL).nonzero()[:, 0]
             rows = rows[(score[rows, word] + (weight[rows] > 0)).argsort(descending=True)][:24]
-            rows = rows[distinct(xyxy[rows], 0.5)]
+            rows = rows[nms(xyxy[rows], 0.5)]
             parts.append((xyxy[rows], torch.full_like(rows, word), weight[rows]))
 
         absent = best < ABSENT * (-0.25 * commonness).exp()  # a common word needs a lower score to be ruled out
         absent[said + closed] = False
         boxes, words, weights = map(torch.cat, zip(*parts, strict=True))
         usable = (boxes[:, 2:] - boxes[:, :2]).amin(1) > 0
-        bits = own.absent_bits | np.packbits(absent.numpy())
+        bits = given.absent_bits | np.packbits(absent.numpy())
         return dataclasses.replace(
-            own, xyxy=boxes[usable], word=words[usable], weight=weights[usable], absent_bits=bits
+            given, xyxy=boxes[usable], word=words[usable], weight=weights[usable], absent_bits=bits
         )

@@ -1,5 +1,6 @@
 """Stage 1, region-word alignment: labelled boxes are pairs already matched, and captions are matched here."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import torch
@@ -8,11 +9,11 @@ from torch import Tensor, nn
 from bind.model.alignment import Alignment
 from bind.model.boxes import inside, iou
 from bind.model.matching import focal_loss, match
-from bind.towers.transformer import LOOK
 from bind.training.config import AlignmentSchedule
 from bind.training.data.corpus import Corpus
 from bind.training.data.labels import Labels
 from bind.training.stages.regions import draw, grown_boxes, pool, random_boxes
+from bind.training.stages.stage import Stage
 
 REGIONS, LABELLED, PROPOSED = 64, 40, 16  # a photo; random boxes fill what is left
 NEGATIVE = 0.1  # the weight of a word that a region is not, against one that it is
@@ -38,15 +39,16 @@ def labelled_pairs(regions: Tensor, labels: Labels, words: int) -> Pairs:
     return Pairs(positive, known & (blank.scatter_reduce(1, columns, touches.float(), "amax") == 0))
 
 
-class AlignmentStage(nn.Module):
-    boxed_only = False
+class AlignmentStage(Stage):
+    schedule: AlignmentSchedule
 
     def __init__(self, alignment: Alignment, corpus: Corpus, schedule: AlignmentSchedule) -> None:
         super().__init__()
         self.alignment, self.corpus, self.schedule = alignment, corpus, schedule
+        self.hardware = corpus.features.hardware
         # Every word gets the same odds of being right, or the model would learn that rare words are wrong.
         said = torch.tensor(
-            [w for own in corpus.labels for w in {w for c in own.captions for w in c}], dtype=torch.long
+            [word for labels in corpus.labels for word in set().union(*labels.captions)], dtype=torch.long
         )
         seen = corpus.frequency + schedule.captions * said.bincount(minlength=len(corpus.words.all))
         typical = seen.square().sum() / seen.sum()
@@ -55,29 +57,38 @@ class AlignmentStage(nn.Module):
         )
         self.as_negative = seen * self.as_positive / typical
         if corpus.coloured:  # black, white and brown things are most of them
-            shown = torch.cat([own.colours > 0 for own in corpus.labels if own.colours is not None]).sum(0).float()
+            shown = (
+                torch.cat([labels.colours > 0 for labels in corpus.labels if labels.colours is not None]).sum(0).float()
+            )
             self.colour_weight = (shown.mean() / shown.clamp_min(1)).sqrt().clamp_max(3)
 
     def trained(self) -> nn.Module:
         return self.alignment
 
+    def batches(self, seed: int) -> Iterator[list[int]]:
+        return self.corpus.batches(self.schedule.batch, seed, boxed=False)
+
     def forward(self, batch: list[int]) -> dict[str, Tensor]:
         labels = [self.corpus.labels[index] for index in batch]
-        features = self.corpus.features.read([self.corpus.photos[index] for index in batch])
+        features = self.corpus.features.read([self.corpus.images[index] for index in batch])
         device, words = features.dino.device, len(self.as_negative)
-        chosen = [draw(own.weight * self.as_positive[own.word].sqrt(), LABELLED) for own in labels]
+        chosen = [draw(photo.weight * self.as_positive[photo.word].sqrt(), LABELLED) for photo in labels]
         boxes = []
-        for own, rows, dino in zip(labels, chosen, features.dino, strict=True):
+        for photo, rows, dino in zip(labels, chosen, features.dino, strict=True):
             filler = random_boxes(REGIONS - PROPOSED - len(rows))
-            boxes.append(torch.cat([own.xyxy[rows], filler, grown_boxes(dino[..., -LOOK:], PROPOSED).cpu()]))
+            boxes.append(
+                torch.cat(
+                    [photo.xyxy[rows], filler, grown_boxes(dino[..., -self.alignment.widths.look :], PROPOSED).cpu()]
+                )
+            )
         regions, shift = pool(self.alignment, features, torch.stack(boxes).to(device))
         logits = self.alignment.words(self.corpus.spellings()).similarity(regions).mT  # (B, R, V): RWᵀ
 
-        pairs = [labelled_pairs(xyxy, own, words) for xyxy, own in zip(boxes, labels, strict=True)]
+        pairs = [labelled_pairs(xyxy, photo, words) for xyxy, photo in zip(boxes, labels, strict=True)]
         said = torch.zeros(words, dtype=torch.bool)
-        said[[word for own in labels for caption in own.captions for word in caption]] = True
-        for own, own_pairs, own_logits in zip(labels, pairs, logits, strict=True):
-            self._match_caption(own, own_pairs, own_logits, said)
+        said[[word for photo in labels for caption in photo.captions for word in caption]] = True
+        for photo, photo_pairs, photo_logits in zip(labels, pairs, logits, strict=True):
+            self._match_caption(photo, photo_pairs, photo_logits, said)
 
         positive, negative = (torch.stack(part) for part in zip(*pairs, strict=True))
         crowding = (positive > 0).sum(1, keepdim=True).clamp_min(1).sqrt()  # ten books teach little more than three
@@ -85,9 +96,9 @@ class AlignmentStage(nn.Module):
             positive > 0, positive * self.as_positive / crowding, negative * NEGATIVE * self.as_negative
         )
         loss = (focal_loss(logits, (positive > 0).float().to(device)) * weight.to(device)).sum() / (16 * len(batch))
-        losses = {"words": loss, "restraint": self.schedule.restraint * shift.square().sum(-1).mean()}
+        losses = {"words": loss, "regularisation": self.schedule.restraint * shift.square().sum(-1).mean()}
         if self.corpus.coloured:
-            each = [self._colour_loss(*own) for own in zip(labels, chosen, regions, strict=True)]
+            each = [self._colour_loss(*photo) for photo in zip(labels, chosen, regions, strict=True)]
             losses["colours"] = self.schedule.colours * torch.stack(each).mean() / 16
         return losses
 
@@ -113,9 +124,9 @@ class AlignmentStage(nn.Module):
         rows, columns = (index.cpu() for index in match(logits[-PROPOSED:, caption]))
         rows = rows + REGIONS - PROPOSED
         pairs.positive[rows, caption[columns]] = self.schedule.captions
-        own = torch.tensor([word for caption in labels.captions for word in caption] + labels.word.tolist())
+        present = torch.tensor([word for caption in labels.captions for word in caption] + labels.word.tolist())
         text = self.corpus.text[0] - self.alignment.word_mean
         unit = nn.functional.normalize(text[said_in_batch], dim=-1)
         unrelated = said_in_batch.clone()  # another caption's "guy" is no negative for this one's "man"
-        unrelated[said_in_batch] = ((unit @ nn.functional.normalize(text[own], dim=-1).T).amax(1) < 0.35).cpu()
+        unrelated[said_in_batch] = ((unit @ nn.functional.normalize(text[present], dim=-1).T).amax(1) < 0.35).cpu()
         pairs.negative[rows] |= unrelated

@@ -4,12 +4,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from bind.model.alignment import PATCH, Alignment
+from bind.model.alignment import Alignment
 from bind.training.data.corpus import Corpus
 from bind.training.stages.alignment import labelled_pairs
 from bind.training.stages.regions import draw, random_boxes
 
 PHOTOS, PATCHES = 300, 100  # for the statistics: photos, and patches of each
+ENOUGH = 100  # photos with boxes, to replace statistics that a checkpoint has already
 SHRINKAGE = 2.0  # added to each variance, in mean variances, so that noise is not magnified
 
 
@@ -19,9 +20,9 @@ class ExampleBank(nn.Module):
     cutouts: Tensor
     filled: Tensor
 
-    def __init__(self, words: int) -> None:
+    def __init__(self, words: int, patch: int) -> None:
         super().__init__()
-        self.register_buffer("cutouts", torch.zeros(words, 2, PATCH))
+        self.register_buffer("cutouts", torch.zeros(words, 2, patch))
         self.register_buffer("filled", torch.zeros(words, dtype=torch.bool))
 
     @torch.no_grad()
@@ -32,13 +33,15 @@ class ExampleBank(nn.Module):
 
 
 @torch.no_grad()
-def fit_examples(alignment: Alignment, corpus: Corpus, seed: int) -> None:
+def fit_examples(alignment: Alignment, corpus: Corpus, seed: int, *, inherited: bool = False) -> None:
     """Measures the trained alignment's ordinary patches, then fits how an example's likeness becomes a logit."""
     torch.manual_seed(seed)
-    boxed = torch.tensor([float(own.weight.any()) for own in corpus.labels])
+    boxed = torch.tensor([float(labels.weight.any()) for labels in corpus.labels])
+    if inherited and boxed.sum() < ENOUGH:
+        return
     sampled, cutouts, pairs, words = [], [], [], []
     for index in draw(boxed, PHOTOS).tolist():
-        photo, labels = corpus.photos[index], corpus.labels[index]
+        photo, labels = corpus.images[index], corpus.labels[index]
         with corpus.features.hardware.autocast():
             patches = alignment(corpus.features.read([photo]))[0][0]
         rows = draw((labels.weight > 0.6) * labels.weight**4, 8)
@@ -54,8 +57,8 @@ def fit_examples(alignment: Alignment, corpus: Corpus, seed: int) -> None:
     alignment.ordinary.copy_(ordinary.mean(0))
     alignment.whitening.copy_(axes / (variances + SHRINKAGE * variances.mean()).sqrt())
 
-    white, around = (alignment.whitened(torch.cat(part)).cpu() for part in zip(*cutouts, strict=True))
-    photo_of, word = torch.repeat_interleave(torch.tensor([len(own) for own in words])), torch.cat(words)
+    white, around = (alignment.whiten(torch.cat(part)).cpu() for part in zip(*cutouts, strict=True))
+    photo_of, word = torch.repeat_interleave(torch.tensor([len(of_photo) for of_photo in words])), torch.cat(words)
     shown = draw((word >= 0) / (word[:, None] == word).sum(1).sqrt(), 600)
     oddness, direction = (white - around)[shown].norm(dim=1), F.normalize((white - around)[shown], dim=1)
     likeness = white @ direction.T - (around[shown] * direction).sum(1).clamp_min(0)  # (regions, examples)

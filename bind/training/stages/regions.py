@@ -5,13 +5,13 @@ from torch import Tensor
 
 from bind.model.alignment import Alignment
 from bind.model.boxes import POOLED_SHARE, patch_at, patch_centres, xyxy_to_cxcywh
-from bind.towers.transformer import Features
+from bind.model.features import Features
 
 POINTS = 4  # a region is read once in each quarter
 
 
 def pool(alignment: Alignment, features: Features, xyxy: Tensor) -> tuple[Tensor, Tensor]:
-    """RoIAlign of boxes (B, R, 4) that computes only the patches it reads -> R (B, R, 1152), and the adapter's shifts.
+    """RoIAlign of boxes (B, R, 4) that computes only the patches it reads -> R (B, R, patch), and the adapter's shifts.
 
     In training each point falls at random within its quarter, so that every patch of a box is taught in time.
     """
@@ -25,7 +25,7 @@ def pool(alignment: Alignment, features: Features, xyxy: Tensor) -> tuple[Tensor
 
 
 def grown_boxes(look: Tensor, count: int) -> Tensor:
-    """Proposals that no label has shaped: the extent of what looks like a random patch. (h, w, 384) -> xyxy."""
+    """Proposals that no label has shaped: the extent of what looks like a random patch. (h, w, look) -> xyxy."""
     centres = patch_centres(len(look), look.device)
     look = torch.nn.functional.normalize(look.flatten(0, 1), dim=-1)
     seeds = torch.randint(len(look), (count,), device=look.device)

@@ -10,7 +10,6 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from bind import Detector
-from bind.model.anchors import positional_filter
 
 COFFEE, CAT = (600, 400), (451, 300)
 CUP = BOXES["coffee"]["cup"][0]
@@ -71,7 +70,7 @@ def test_all_that_is_drawn_sits_on_the_models_own_values(visitor, detector, tmp_
         same("#why-stage .became", trace.steps[layer].numpy() * (size * 2))
     read = "(canvas) => [...canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height).data]"
     tinted = np.reshape(visitor("#why-stage canvas").evaluate(read), (grid, grid, 4))[..., :3].any(-1)
-    assert (tinted == (positional_filter(trace.anchor_map, detector.config.search.anchor_floor) > 0).numpy()).all()
+    assert (tinted == (trace.positional_filter > 0).numpy()).all()
     visitor.press("How well each spot matches")
     expect(visitor("#legend-similarity")).to_be_visible()
     brightness = np.reshape(visitor("#why-stage canvas").evaluate(read), (-1, 4))[:, :3].sum(1)

@@ -1,18 +1,20 @@
-"""Reads a COCO-format folder, and reports what is wrong with it by name."""
+"""Reads labelled and captioned sets as samples, and reports what is wrong with them by name."""
 
 import math
 from collections import Counter
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pydantic
 
+from bind.data.captions.tables import read_rows
+from bind.data.sample import Box, Category, LabelledSet, Sample
 from bind.errors import InputError
 from bind.files import named_file
 from bind.text import normal_form, tidy
 
 SHOWN_FAULTS = 20
+CAPTIONS_FILE = "metadata.csv"
 
 
 class Entry(pydantic.BaseModel, coerce_numbers_to_str=True):
@@ -58,34 +60,10 @@ class CocoFile(Entry):
     categories: list[CocoCategory]
 
 
-@dataclass(frozen=True)
-class CocoSet:
-    images: list[CocoImage]
-    categories: list[CocoCategory]
-    boxes: dict[int | str, list[CocoBox]]  # by image id
-    paths: dict[int | str, Path]
-
-    def only(self, images: list[CocoImage]) -> "CocoSet":
-        return CocoSet(images, self.categories, {i.id: self.boxes[i.id] for i in images}, self.paths)
-
-    def in_split(self, split: str) -> "CocoSet":
-        categories = [c for c in self.categories if c.split == split]
-        if not (ids := {c.id for c in categories}):
-            raise InputError(f"No class has the split “{split}”.")
-        boxes = {id: [box for box in own if box.category_id in ids] for id, own in self.boxes.items()}
-        return CocoSet(self.images, categories, boxes, self.paths)
-
-
 def report(place: Path | str, faults: list[str]) -> None:
     if faults:
         more = [f"... and {len(faults) - SHOWN_FAULTS} more"] * (len(faults) > SHOWN_FAULTS)
         raise InputError("\n  ".join([f"{place} cannot be used:", *faults[:SHOWN_FAULTS], *more]))
-
-
-def check_size(name: str, upright: tuple[int, int], labelled: tuple[int, int]) -> None:
-    if upright != labelled:
-        sizes = "{} x {} when upright, but its labels were made for {} x {}".format(*upright, *labelled)
-        raise InputError(f"{name} is {sizes}.")
 
 
 def labels_file(folder: Path) -> Path:
@@ -101,7 +79,7 @@ def labels_file(folder: Path) -> Path:
     return found[0]
 
 
-def read_coco(folder: Path, *, strict_boxes: bool = True) -> CocoSet:
+def read_labelled(folder: Path, *, strict_boxes: bool = True) -> LabelledSet:
     """`folder` may be the labels file itself. Without `strict_boxes`, empty or outlying boxes are let through."""
     path = labels_file(folder)
     try:
@@ -135,7 +113,33 @@ def read_coco(folder: Path, *, strict_boxes: bool = True) -> CocoSet:
         else:
             boxes[owner.id].append(box)
     report(path, faults)
-    return CocoSet(data.images, data.categories, boxes, paths)
+    names = {category.id: category.phrase for category in data.categories}
+    every = frozenset(names.values())
+    samples = [_sample(image, paths[image.id], boxes[image.id], names, every) for image in data.images]
+    return LabelledSet(samples, [Category(c.id, c.phrase, c.split) for c in data.categories])
+
+
+def _sample(image: CocoImage, path: Path, boxes: list[CocoBox], names: dict[int, str], every: frozenset[str]) -> Sample:
+    checked = every
+    if image.neg_category_ids is not None:
+        known = {*image.neg_category_ids, *(box.category_id for box in boxes)}
+        checked = frozenset(names[id] for id in known if id in names)
+    if image.not_exhaustive_category_ids:
+        checked -= {names.get(id) for id in image.not_exhaustive_category_ids}
+    labelled = tuple(Box(box.xyxy, names[box.category_id], crowd=box.iscrowd, area=box.area) for box in boxes)
+    return Sample(image.file_name, path, (image.width, image.height), labelled, checked=checked, id=image.id)
+
+
+def read_captioned(folder: Path) -> list[Sample]:
+    """A Hub-style image folder: photos, and a table of their captions."""
+    from bind.data.captions.words import words_in
+
+    table = folder / CAPTIONS_FILE
+    captions: dict[Path, list[tuple[str, ...]]] = {}
+    for name, caption in read_rows(table, str(table)):
+        captions.setdefault(named_file([folder], name), []).append(tuple(words_in(caption)))
+    report(table, [f"the photo {path.name} is missing" for path in captions if not path.is_file()])
+    return [Sample(path.name, path, captions=tuple(filter(None, own))) for path, own in captions.items()]
 
 
 def _describe(fault: Any) -> str:
