@@ -11,9 +11,10 @@ from bind.data.pictures import TILED_SIDE
 from bind.data.sample import Box, LabelledSet, Sample
 from bind.errors import InputError
 from bind.evaluation.metrics import Result, as_results
+from bind.inference.answer import Finding
 from bind.inference.detector import Detector
 from bind.inference.queries import Example
-from bind.inference.scene import Finding, Scene
+from bind.inference.scene import Scene
 
 SMALLEST_EXAMPLE = 32  # pixels a side, COCO's bound for "small"; nobody would point at less
 
@@ -65,11 +66,11 @@ def evaluate(
     data: LabelledSet,
     examples: list[Example] | None = None,
     scenes: Iterable[Scene] | None = None,
-    closer: bool = False,
+    closer: bool | None = None,
 ) -> list[Result]:
     """COCO results at any confidence. `scenes` are the set's photos, if they are already encoded."""
     results: list[Result] = []
-    scenes = scenes or detector.encode_many((sample.picture(TILED_SIDE) for sample in data.samples), closer=closer)
+    scenes = scenes or detector.encode_many(sample.picture(TILED_SIDE) for sample in data.samples)
     for sample, scene in zip(tqdm(data.samples, "Detecting", unit="photo", delay=2), scenes, strict=True):
         if names := [category.name for category in data.judged(sample)]:
             queries = [example for example in examples if example.name in names] if examples else names

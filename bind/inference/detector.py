@@ -2,29 +2,36 @@
 
 import copy
 import dataclasses
+import functools
 import itertools
 import os
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
+import numpy as np
 import supervision as sv
 import torch
+from numpy.typing import ArrayLike
+from torch import Tensor
 
 from bind.checkpoint.tuning import Tuning
 from bind.checkpoint.weights import Checkpoint
-from bind.data.pictures import TILED_SIDE, WORKING_SIDE, Picture, PictureSource, load_picture
+from bind.data.pictures import TILED_SIDE, PictureSource, load_picture, to_unit
 from bind.errors import InputError
 from bind.inference import tiles
-from bind.inference.prompts import Phrases, prompt_for, spared
+from bind.inference.answer import Answer, Finding
+from bind.inference.edges import load_edges
+from bind.inference.encoding import SceneEncoder, crop_of
+from bind.inference.looking import Model, Track, look
+from bind.inference.phrases import Phrases
 from bind.inference.queries import Example, Queries, gather
-from bind.inference.scene import THUMBNAIL, Finding, Scene, to_detections
+from bind.inference.scene import Scene, unit_box
 from bind.inference.suggestions import suggest
-from bind.model.alignment import Cutout
+from bind.inference.taught import TaughtWord
 from bind.model.boxes import patch_at
 from bind.model.features import Features
 from bind.model.network import ImageEmbedding
-from bind.model.prompts import Prompts
-from bind.model.search import search
 from bind.towers.description import Grids
 from bind.towers.encoders import ImageEncoder, PictureEncoder, TextEncoder, loader
 from bind.towers.hardware import Hardware
@@ -51,6 +58,8 @@ class Detector:
             checkpoint.vocabulary, hardware, lambda: TextEncoder(checkpoint.config.towers.text, load)
         )
         self.known = self.network.alignment.words(checkpoint.vocabulary.embeddings.to(hardware.device))
+        self.edges = load_edges(checkpoint.parts["edges"], hardware) if "edges" in checkpoint.parts else None
+        self.scenes = SceneEncoder(self.encoder, self.network, self.config.towers, hardware)
         self.tuning: Tuning | None = None
 
     @classmethod
@@ -103,105 +112,112 @@ class Detector:
         name: str | None = None,
         progress: Callable[[int, int], None] | None = None,
     ) -> Scene:
-        """Runs the towers. `closer` adds tiles, for small things; a very long picture gets them anyway.
+        """Runs the towers for the first answer, and with `closer` for a closer look everywhere too.
 
         `name` is what an error calls the photo. `progress` is told how many passes are done, and of how many.
         """
-        picture = load_picture(photo, name=name, keep=TILED_SIDE if closer else WORKING_SIDE)
-        return self._encode([picture], closer, progress)[0]
+        scene = Scene.of(load_picture(photo, name=name, keep=TILED_SIDE), self.fingerprint, closer)
+        windows = _windows_of(scene)
+        for _ in self.scenes.windows(windows):
+            if progress:
+                progress(len(scene.embeddings), len(windows))
+        return scene
 
     def encode_many(self, photos: Iterable[PictureSource], *, closer: bool = False) -> Iterator[Scene]:
         """The same for each photo in turn, in batches where that is faster."""
-        pictures = (load_picture(photo, keep=TILED_SIDE if closer else WORKING_SIDE) for photo in photos)
-        while batch := list(itertools.islice(pictures, self.hardware.batch)):
-            yield from self._encode(batch, closer)
-
-    def _encode(
-        self, pictures: list[Picture], closer: bool, progress: Callable[[int, int], None] | None = None
-    ) -> list[Scene]:
-        windows = [tuple(tiles.windows(picture.size, closer)) for picture in pictures]
-        parts = (picture.part(window) for picture, own in zip(pictures, windows, strict=True) for window in own)
-        embeddings: list[ImageEmbedding] = []
-        while batch := list(itertools.islice(parts, self.hardware.batch)):
-            patches, memory = self.embed(self.encoder(batch, self.config.grids))
-            embeddings += map(ImageEmbedding, patches.split(1), memory.split(1))
-            if progress:
-                progress(len(embeddings), sum(map(len, windows)))
-        left = iter(embeddings)
-        return [
-            Scene(picture.size, picture.square(THUMBNAIL), self.fingerprint, own, tuple(next(left) for _ in own))
-            for picture, own in zip(pictures, windows, strict=True)
-        ]
+        scenes = (Scene.of(load_picture(photo, keep=TILED_SIDE), self.fingerprint, closer) for photo in photos)
+        while batch := list(itertools.islice(scenes, self.hardware.batch)):
+            deque(self.scenes.windows([window for scene in batch for window in _windows_of(scene)]), 0)
+            yield from batch
 
     def embed(self, features: Features) -> ImageEmbedding:
-        with self.hardware.autocast():
-            return self.network.embed(features)
+        return self.scenes.embed(features)
 
     def detect(
-        self, photo: PictureSource | Scene, queries: Queries, threshold: float | None = None, *, closer: bool = False
+        self,
+        photo: PictureSource | Scene,
+        queries: Queries,
+        threshold: float | None = None,
+        *,
+        closer: bool | None = None,
+        shared: bool = False,
     ) -> sv.Detections:
-        """Boxes in the upright photo's pixels, best first, with each query's name in `data["class_name"]`."""
+        """A row for each object, best first, in the upright photo's pixels. Its name is in `data["class_name"]`, and
+        the other asked names that fit it are in `data["also"]`.
+
+        `closer`: None looks closer where that helps, True everywhere, and False gives the first answer.
+        `shared`: a row for every query that fits, each as if asked alone.
+        """
         threshold = self.threshold if threshold is None else threshold
         if not 0 <= threshold <= 1:
             raise InputError(f"The confidence must be between 0 and 1, and {threshold:g} is not.")
-        return to_detections(self.explain(photo, queries, closer=closer), threshold)
+        return deque(self.answers(photo, queries, closer=closer, shared=shared), 1)[0].detections(threshold, shared)
 
-    def explain(self, photo: PictureSource | Scene, queries: Queries, *, closer: bool = False) -> Iterator[Finding]:
+    def explain(
+        self, photo: PictureSource | Scene, queries: Queries, *, closer: bool | None = None
+    ) -> Iterator[Finding]:
         """For each query, every box at any confidence, with its maps, anchors and decoder steps."""
-        asked = gather(queries)
-        texts = [self._prompt(query.name) if query.typed else None for query in asked]  # fails before the long work
-        scene = self._scene(photo, closer)
+        yield from deque(self.answers(photo, queries, closer=closer, shared=True), 1)[0].findings
+
+    def answers(
+        self, photo: PictureSource | Scene, queries: Queries, *, closer: bool | None = None, shared: bool = False
+    ) -> Iterator[Answer]:
+        """The first answer, then the latest after each pass of the towers, and last the settled one.
+
+        An answer that has not changed comes as the same object. With `shared`, the answers hold no objects.
+        """
+        asked, device = gather(queries), self.hardware.device
+        taught = [TaughtWord.of(self.tuning, query.text, device) if query.text else None for query in asked]
+        # A phrase that is too long fails here, before the long work.
+        texts = [self.phrases(q.text) if q.text and not word else None for q, word in zip(asked, taught, strict=True)]
+        scene = self._scene(photo)
         sources = {id(photo): scene}  # so that a picture given several times is encoded once
-        for example in (example for query in asked for example in (*query.examples, *query.rejected)):
+
+        def located(example: Example) -> tuple[Scene, Tensor]:
             if id(example.picture) not in sources:
                 sources[id(example.picture)] = self._scene(example.picture)
+            source = sources[id(example.picture)]
+            return source, torch.from_numpy(unit_box(example.box, source.size, example.name))
 
-        def cutouts(examples: Sequence[Example]) -> list[Cutout]:
-            return [sources[id(e.picture)].cut(e.box, e.name, self.network.alignment) for e in examples]
+        tracks = []
+        for query, word, text in zip(asked, taught, texts, strict=True):
+            prompt = word.prompt if word else None if text is None else self.network.alignment.words(text[None])
+            shown = [list(map(located, examples)) for examples in (query.examples, query.rejected)]
+            tracks.append(Track(query.name, text, prompt, word, *shown))
+        model = Model(self.scenes, self.config.search, self.known, self.edges)
+        yield from look(model, scene, tracks, True if closer is None and scene.closer else closer)
 
-        here = [any(sources[id(e.picture)].shows_same(scene) for e in query.examples) for query in asked]
-        wanted = [cutouts(query.examples) for query in asked]
-        prompts = Prompts.join(
-            [prompt_for(self.network.alignment, *own) for own in zip(texts, wanted, here, strict=True)]
-        )
-        searches = [
-            search(self.network, embedding, prompts, self.known, self.config.search) for embedding in scene.embeddings
-        ]
-        for query, same_picture, examples, *traces in zip(asked, here, wanted, *searches, strict=True):
-            offset = self.config.search.example_offsets[same_picture] / (1 + query.typed) if examples else 0
-            rejected = cutouts(query.rejected)
-            for window, trace in enumerate(traces):
-                confidence = (trace.confidence.logit() + offset).sigmoid() if offset else trace.confidence
-                if rejected:
-                    regions = scene.pooled(window, trace.steps[-1])
-                    confidence = confidence * spared(self.network.alignment, regions, examples, rejected)
-                traces[window] = dataclasses.replace(trace, confidence=confidence)
-            yield Finding.collect(query.name, scene, traces)
+    def crop_similarity(self, scene: Scene, xyxy: ArrayLike, phrases: Sequence[str]) -> Tensor:
+        """The cosine of each box's crop with each phrase (n, phrases). Boxes are in pixels."""
+        crops = [crop_of(box) for box in to_unit(np.reshape(xyxy, (-1, 4)), scene.size).tolist()]
+        if not self.scenes.reads_crops:
+            raise InputError("This checkpoint has one image tower, and cannot judge a description. Use plain nouns.")
+        return self.scenes.crop_embeddings(scene, crops) @ torch.stack(list(map(self.phrases, phrases))).cpu().T
 
     def suggest(self, photo: PictureSource | Scene, most: int = 12) -> list[str]:
         """Names for the things in the photo, from the tuning and then the checkpoint's vocabulary, surest first."""
         scene = self._scene(photo)
-        taught = self.detect(scene, self.tuning.words).data["class_name"] if self.tuning and self.tuning.words else []
-        known = suggest(scene, self.vocabulary.words, self.known, self.explain, self.threshold)
+        words = self.tuning.words if self.tuning else ()
+        taught = self.detect(scene, words, closer=False, shared=True).data["class_name"] if words else []
+        explain = functools.partial(self.explain, closer=False)
+        known = suggest(scene, self.vocabulary.words, self.known, explain, self.threshold)
         return list(dict.fromkeys([*map(str, taught), *known]))[:most]
 
-    def words_at(self, scene: Scene, x: float, y: float, window: int = 0, most: int = 5) -> list[tuple[str, float]]:
-        """The vocabulary's best words, with their similarity, for the patch at a point of a window's unit square."""
-        patches, memory = scene.embeddings[window]
+    def words_at(self, scene: Scene, x: float, y: float, most: int = 5) -> list[tuple[str, float]]:
+        """The vocabulary's best words, with their similarity, for the patch at a point of the unit square."""
+        patches, memory = scene.whole
         patch = patches[0, patch_at(patches.new_tensor([[x, y]]), memory.shape[-1])]
         best = self.known.similarity(patch)[:, 0].sigmoid().topk(min(most, len(self.vocabulary.words)))
         return [(self.vocabulary.words[i], value) for value, i in zip(*(part.tolist() for part in best), strict=True)]
 
-    def _prompt(self, phrase: str) -> Prompts:
-        if self.tuning and (taught := self.tuning.prompt(phrase)):
-            return Prompts(*(part.to(self.hardware.device) for part in taught))
-        return self.network.alignment.words(self.phrases(phrase)[None])
-
-    def _scene(self, photo: PictureSource | Scene, closer: bool = False) -> Scene:
+    def _scene(self, photo: PictureSource | Scene) -> Scene:
         if not isinstance(photo, Scene):
-            return self.encode(photo, closer=closer)
+            return self.encode(photo)
         if photo.weights != self.fingerprint:
             raise InputError("This scene was encoded with another checkpoint. Encode the photo again.")
-        if closer and len(photo.windows) < len(tiles.windows(photo.size, closer)):
-            raise InputError("This scene has no tiles. For a closer look, use encode(photo, closer=True).")
         return photo
+
+
+def _windows_of(scene: Scene) -> list[tuple[Scene, tiles.Window]]:
+    closer = tiles.zoom_levels(scene.size)[: int(scene.closer)]
+    return [(scene, window) for window in itertools.chain(scene.windows, *closer)]

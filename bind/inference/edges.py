@@ -9,6 +9,13 @@ from torch import Tensor
 
 from bind.data.pictures import Picture
 from bind.model.edges import CONTEXT, SIDE, EdgeNetwork, edge_positions
+from bind.towers.hardware import Hardware
+
+
+def load_edges(tensors: dict[str, Tensor], hardware: Hardware) -> EdgeNetwork:
+    network = EdgeNetwork()
+    network.load_state_dict(tensors)
+    return network.to(hardware.device, memory_format=torch.channels_last).eval().requires_grad_(False)
 
 
 def surroundings(xyxy: Tensor) -> tuple[Tensor, Tensor]:

@@ -28,27 +28,35 @@ class NotThis(Example):
     """A picture of what the query called `name` should not find. Its look-alikes lose confidence."""
 
 
+@dataclass(frozen=True)
+class Phrase:
+    """Searches for `text`, and calls what it finds `name`."""
+
+    name: str
+    text: str
+
+
 @dataclass(frozen=True, eq=False)
 class Query:
     """All that was asked under one name."""
 
     name: str  # as first typed
-    typed: bool  # the name is a description too, and not only a label for its examples
+    text: str | None  # what to search for; None if the name is only a label for its examples
     examples: tuple[Example, ...] = ()
     rejected: tuple[NotThis, ...] = ()
 
 
-Queries = str | Example | Iterable[str | Example]
+Queries = str | Example | Iterable[str | Phrase | Example]
 
 
 def gather(asked: Queries) -> list[Query]:
     """One query a name, in order of first mention. A single string is split; a list's strings are each one phrase."""
     if isinstance(asked, str | Example):
         asked = split_phrases(asked) if isinstance(asked, str) else [asked]
-    groups: dict[str, list[str | Example]] = {}
+    groups: dict[str, list[str | Phrase | Example]] = {}
     names: dict[str, str] = {}
     for item in asked:
-        if not isinstance(item, str | Example):
+        if not isinstance(item, str | Phrase | Example):
             raise InputError(f"A query must be text or an Example, not {type(item).__name__}.")
         if name := tidy(item if isinstance(item, str) else item.name):
             groups.setdefault(names.setdefault(normal_form(name), name), []).append(item)
@@ -61,9 +69,10 @@ def gather(asked: Queries) -> list[Query]:
     return [_query(name, items) for name, items in groups.items()]
 
 
-def _query(name: str, items: list[str | Example]) -> Query:
+def _query(name: str, items: list[str | Phrase | Example]) -> Query:
     rejected = tuple(item for item in items if isinstance(item, NotThis))
     if len(rejected) == len(items):
         raise InputError(f"“{name}” has only pictures of what it is not. Add the word itself, or an example.")
     examples = tuple(item for item in items if isinstance(item, Example) and not isinstance(item, NotThis))
-    return Query(name, any(isinstance(item, str) for item in items), examples, rejected)
+    texts = (item.text if isinstance(item, Phrase) else name for item in items if not isinstance(item, Example))
+    return Query(name, next(texts, None), examples, rejected)

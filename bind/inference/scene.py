@@ -1,48 +1,70 @@
-"""An encoded picture, and what one query finds in it."""
+"""A picture after the towers."""
 
 import math
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
-import supervision as sv
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from bind.data.pictures import to_pixels, to_unit
+from bind.data.pictures import TILED_SIDE, Picture, to_unit
 from bind.errors import InputError
 from bind.inference import tiles
+from bind.inference.tiles import Window
 from bind.model.alignment import Alignment, Cutout
 from bind.model.boxes import area, inside, roi_pool
 from bind.model.network import ImageEmbedding
-from bind.model.search import Trace
 
 THUMBNAIL = 32  # pixels a side
+MOST_PIXELS = 3 * TILED_SIDE**2  # that a scene keeps; the finest tiles can use no more
 
 
 @dataclass(frozen=True, eq=False)
 class Scene:
-    """A picture after the towers: search it as often as you like."""
+    """Search it as often as you like. It remembers each tile and crop, which makes no answer differ, only quicker."""
 
-    size: tuple[int, int]  # the upright original's width and height
-    thumbnail: NDArray[np.uint8]
+    picture: Picture
     weights: str  # the fingerprint of the checkpoint that encoded it
-    windows: tuple[tiles.Window, ...]  # the whole picture, then any tiles
-    embeddings: tuple[ImageEmbedding, ...]  # one a window
+    windows: tuple[Window, ...]  # of the first answer: the whole picture, and the parts of a very long one
+    closer: bool = False  # it was encoded for a closer look everywhere
+    embeddings: dict[Window, ImageEmbedding] = field(default_factory=dict)
+    crops: dict[Window, Tensor] = field(default_factory=dict)  # SigLIP's embedding of each
+
+    @classmethod
+    def of(cls, picture: Picture, weights: str, closer: bool = False) -> "Scene":
+        if (excess := picture.image.width * picture.image.height / MOST_PIXELS) > 1:
+            picture = Picture(picture.image.reduce(math.ceil(excess**0.5)), picture.size, picture.name)
+        return cls(picture, weights, tuple(tiles.first_windows(picture.size)), closer)
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """The upright original's width and height."""
+        return self.picture.size
+
+    @property
+    def whole(self) -> ImageEmbedding:
+        return self.embeddings[tiles.WHOLE]
+
+    @property
+    def nbytes(self) -> int:
+        tensors = [*(part for embedding in list(self.embeddings.values()) for part in embedding), *self.crops.values()]
+        return 4 * self.picture.image.width * self.picture.image.height + sum(tensor.nbytes for tensor in tensors)
 
     def shows_same(self, other: "Scene") -> bool:
         """Whether both come from one picture, though perhaps decoded at different scales."""
-        return self.size == other.size and bool(np.abs(self.thumbnail.astype(int) - other.thumbnail).mean() < 1)
+        if self is other or self.size != other.size:
+            return self is other
+        return bool(np.abs(self.picture.square(THUMBNAIL).astype(int) - other.picture.square(THUMBNAIL)).mean() < 1)
 
-    def cut(self, box: Sequence[float] | None, name: str, alignment: Alignment) -> Cutout:
-        """A box in pixels, read in the closest window that holds it."""
-        unit = torch.from_numpy(unit_box(box, self.size, name))
-        windows = torch.tensor(self.windows, dtype=torch.float32)
-        closest = int(torch.where(inside(unit, windows) > 0.98, area(windows), torch.inf).argmin())
-        return alignment.cut(self.embeddings[closest].patches[0], tiles.into_tile(unit, self.windows[closest]))
+    def cut(self, xyxy: Tensor, windows: Sequence[Window], alignment: Alignment) -> Cutout:
+        """A box of the unit square, read in the smallest of these encoded windows that holds it."""
+        corners = torch.tensor(windows, dtype=torch.float32)
+        closest = windows[int(torch.where(inside(xyxy, corners) > 0.98, area(corners), torch.inf).argmin())]
+        return alignment.cut(self.embeddings[closest].patches[0], tiles.into_tile(xyxy, closest))
 
-    def pooled(self, window: int, xyxy: Tensor) -> Tensor:
+    def pooled(self, window: Window, xyxy: Tensor) -> Tensor:
         """RoIAlign of boxes in that window's own unit square."""
         return roi_pool(self.embeddings[window].patches[0], xyxy)
 
@@ -60,56 +82,3 @@ def unit_box(box: Sequence[float] | None, size: tuple[int, int], name: str) -> N
             f"It was read as left {left:g}, top {top:g}, right {right:g}, bottom {bottom:g}."
         )
     return unit
-
-
-@dataclass(frozen=True, eq=False)
-class Finding:
-    """Every object that one query finds in a scene, best first, with the values that led to it."""
-
-    name: str
-    xyxy: NDArray[np.float32]  # (n, 4) in the upright original's pixels
-    confidence: NDArray[np.float32]  # (n,)
-    origin: NDArray[np.int64]  # (n, 2) the window, and the anchor in that window's trace
-    traces: tuple[Trace, ...]  # one a window
-
-    @classmethod
-    def collect(cls, name: str, scene: Scene, traces: Sequence[Trace]) -> "Finding":
-        if not any(len(trace.kept) for trace in traces):  # as for most words of a long list
-            return cls(
-                name, np.zeros((0, 4), "float32"), np.zeros(0, "float32"), np.zeros((0, 2), "int64"), tuple(traces)
-            )
-        pairs = list(zip(traces, scene.windows, strict=True))
-        xyxy = torch.cat([tiles.from_tile(trace.steps[-1, trace.kept], window) for trace, window in pairs])
-        confidence = torch.cat([trace.confidence[trace.kept] for trace in traces])
-        origin = torch.cat([torch.nn.functional.pad(t.kept.nonzero(), (1, 0), value=i) for i, t in enumerate(traces)])
-        rows = confidence.argsort(descending=True, stable=True)
-        rows = rows[area(xyxy[rows]) > 0]
-        xyxy = xyxy[rows]
-        if len(traces) > 1:
-            seen_in = torch.tensor(scene.windows, dtype=torch.float32)[origin[rows, 0]]
-            leaders, xyxy = tiles.merge(xyxy, confidence[rows], seen_in)
-            rows = rows[leaders]
-        pixels = to_pixels(xyxy.numpy(), scene.size)
-        return cls(name, pixels, confidence[rows].numpy(), origin[rows].numpy(), tuple(traces))
-
-
-def to_detections(findings: Iterable[Finding], threshold: float) -> sv.Detections:
-    """The boxes that pass, best first. A box's `class_id` is its query's place among the findings."""
-    rows = [
-        (box, confidence, class_id, finding.name)
-        for class_id, finding in enumerate(findings)
-        for box, confidence in zip(finding.xyxy.tolist(), finding.confidence.tolist(), strict=True)
-        if confidence >= threshold
-    ]
-    return from_rows(sorted(rows, key=lambda row: -row[1]))
-
-
-def from_rows(rows: Sequence[tuple[Sequence[float], float, int, str]]) -> sv.Detections:
-    """Rows of box, confidence, class id and name. The result has every field even when it has no box."""
-    boxes, confidences, class_ids, names = zip(*rows, strict=True) if rows else ((), (), (), ())
-    return sv.Detections(
-        np.array(boxes, dtype=np.float32).reshape(-1, 4),
-        confidence=np.array(confidences, dtype=np.float32),
-        class_id=np.array(class_ids, dtype=int),
-        data={"class_name": np.array(names, dtype=str)},
-    )

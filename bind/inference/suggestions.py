@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 import torch
 import torch.nn.functional as F
 
-from bind.inference.scene import Finding, Scene
+from bind.inference.answer import Finding
+from bind.inference.scene import Scene
 from bind.model.boxes import inside, iou
 from bind.model.prompts import Prompts
 
@@ -30,7 +31,7 @@ def suggest(
 ) -> list[str]:
     """`known` holds the prompts of `words`, which are in order of familiarity."""
     promise = (
-        torch.stack([known.similarity(embedding.patches[0]).amax(1) for embedding in scene.embeddings]).amax(0).cpu()
+        torch.stack([known.similarity(scene.embeddings[w].patches[0]).amax(1) for w in scene.windows]).amax(0).cpu()
     )
     familiar = torch.linspace(1, 0, len(words)) ** 8  # of two names that fit, the everyday one wins
     tried = (promise + familiar).topk(min(TRIED, len(words))).indices.tolist()

@@ -13,24 +13,35 @@ WHOLE: Window = (0, 0, 1, 1)
 LONG = 2.5  # the aspect ratio beyond which one squashed square loses too much
 OVERLAP = 0.2  # of a tile, at least
 SMALLEST, MOST = 96, 16  # a tile's side in pixels; tiles a picture
+ZOOMS = 0.6, 0.39, 0.24  # a tile's share of the picture's side at each level: 4, 9 and 25 tiles
 BORDER = 0.015  # of a tile: a box this near its edge may be cut by it
 
 
-def windows(size: tuple[int, int], closer: bool) -> list[Window]:
-    """The whole picture, then its tiles. Without `closer`, only a long picture has any."""
+def first_windows(size: tuple[int, int]) -> list[Window]:
+    """The whole picture and, if it is long, tiles of its full height or width."""
     short, long = sorted(size)
-    if short < SMALLEST or not (closer or long > LONG * short):
+    if short < SMALLEST or long <= LONG * short:
         return [WHOLE]
-    shares = [0.4] * (short >= 1600) + [0.56] if closer else []
-    for share in [*shares, 1]:  # of the short side; the finest that does not make too many
-        columns, rows = (_spans(max(SMALLEST, share * short) / length) for length in size)
-        if len(columns) * len(rows) <= MOST:
+    along = _spans(max(short / long, 1 / (1 + (MOST - 1) * (1 - OVERLAP))))  # longer tiles, if squares were too many
+    return [WHOLE, *(_grid(along, [(0, 1)]) if size[0] == long else _grid([(0, 1)], along))]
+
+
+def zoom_levels(size: tuple[int, int]) -> list[list[Window]]:
+    """The tiles of each zoom level. They depend on the picture's size alone, so that every word can reuse them."""
+    short, long = sorted(size)
+    levels = []
+    for share in ZOOMS:
+        # An ordinary picture's tiles have its own shape, and a long one's are square.
+        sides = [share * short / length if long > LONG * short else share for length in size]
+        level = _grid(_spans(sides[0]), _spans(sides[1]))
+        if share * short < SMALLEST or len(level) > 2 * MOST:
             break
-    else:  # so long that even tiles of its full height are too many: they are made longer
-        along = _spans(1 / (1 + (MOST - 1) * (1 - OVERLAP)))
-        columns, rows = (along, rows) if size[0] == long else (columns, along)
-    tiles = [(left, top, right, bottom) for top, bottom in rows for left, right in columns]
-    return [WHOLE, *(tiles if len(tiles) > 1 else [])]
+        levels.append(level)
+    return levels
+
+
+def _grid(columns: list[tuple[float, float]], rows: list[tuple[float, float]]) -> list[Window]:
+    return [(left, top, right, bottom) for top, bottom in rows for left, right in columns]
 
 
 def _spans(side: float) -> list[tuple[float, float]]:

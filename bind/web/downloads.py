@@ -42,7 +42,7 @@ class Downloads:
 
     def download(self, request: Download, progress: Progress) -> dict[str, str]:
         from bind.data import exports
-        from bind.inference.scene import from_rows
+        from bind.inference.answer import from_rows
 
         names, kind = [tidy(entry.name) for entry in request.classes], request.kind
         if any(box.label >= len(names) for photo in request.photos for box in photo.boxes):

@@ -107,15 +107,18 @@ class Find:
         examples = [(NotThis if e.rejected else Example)(e.name, scenes[e.photo.path], e.box) for e in shown]
         from bind.web.findings import describe
 
-        findings = [describe(f, scene, request.explain) for f in detector.explain(scene, [*phrases, *examples])]
-        return {"size": scene.size, "windows": scene.windows, "findings": findings}
+        findings = [
+            describe(f, scene, request.explain)
+            for f in detector.explain(scene, [*phrases, *examples], closer=request.closer)
+        ]
+        return {"size": scene.size, "windows": list(scene.embeddings), "findings": findings}
 
     def suggest(self, request: OnPhoto, progress: Progress) -> list[str]:
         return self.tuned(request.tuning, progress).suggest(self._scene(request, progress))
 
     def spot(self, request: Spot, progress: Progress) -> list[tuple[str, float]]:
         scene = self._scene(request, progress)
-        return self.engine.detector().words_at(scene, request.x, request.y, request.window % len(scene.windows))
+        return self.engine.detector().words_at(scene, request.x, request.y)
 
     def tuned(self, tuning: Upload | None, progress: Progress) -> "Detector":
         detector = self.engine.detector(progress)

@@ -7,7 +7,8 @@ import torch
 from torch import Tensor
 
 from bind.inference import tiles
-from bind.inference.scene import Finding, Scene
+from bind.inference.answer import Finding
+from bind.inference.scene import Scene
 from bind.model.search import Trace
 from bind.text import normal_form
 
@@ -19,7 +20,7 @@ def describe(finding: Finding, scene: Scene, explain: bool) -> dict[str, Any]:
             finding.xyxy.tolist(), finding.confidence.tolist(), finding.origin.tolist(), strict=True
         )
     ]
-    pairs = zip(finding.traces, scene.windows, strict=True)
+    pairs = zip(finding.traces, finding.windows, strict=True)
     traces = [_trace(trace, window) for trace, window in pairs] if explain else []
     return {"name": finding.name, "key": normal_form(finding.name), "boxes": boxes, "traces": traces}
 

@@ -12,7 +12,7 @@ from PIL import Image
 
 from bind.data import exports
 from bind.data.drawing import share_boxes
-from bind.inference.scene import from_rows
+from bind.inference.answer import from_rows
 
 NAMES = ['=cmd|"/c calc"!A1', "../<b>猫</b>: & yes"]
 ROWS = [((10, 20, 110, 220), 0.9, 0, NAMES[0]), ((150, 300, 390, 590), 0.6, 1, NAMES[1])]

@@ -54,8 +54,8 @@ def test_a_result_depends_on_no_other_query(detector, scenes):
         np.testing.assert_allclose(among.confidence, alone.confidence, atol=1e-4)
 
 
-def test_two_words_for_one_thing_both_keep_it(detector, scenes):
-    found = detector.detect(scenes["coffee"], "cup, coffee cup")
+def test_shared_rows_let_two_words_keep_one_thing(detector, scenes):
+    found = detector.detect(scenes["coffee"], "cup, coffee cup", shared=True)
     on_cup = overlap(found.xyxy, BOXES["coffee"]["cup"])[:, 0] > 0.7
     assert sorted(found.data["class_name"][on_cup]) == ["coffee cup", "cup"]
 
@@ -105,9 +105,7 @@ def test_batches_give_each_photo_its_own_scene(detector, scenes, monkeypatch):
     monkeypatch.setattr(type(detector.hardware), "batch", 2)
     for name, scene in zip(scenes, detector.encode_many(map(photo, scenes)), strict=True):
         assert scene.size == scenes[name].size
-        assert (scene.embeddings[0].patches * scenes[name].embeddings[0].patches).sum(
-            -1
-        ).mean() > 1.98  # two unit parts
+        assert (scene.whole.patches * scenes[name].whole.patches).sum(-1).mean() > 1.98  # two unit parts
 
 
 def test_a_panorama_is_tiled_without_asking_and_each_thing_boxed_once(detector):
@@ -132,7 +130,6 @@ def test_suggestions_name_each_thing_once_and_no_parts(detector, scenes):
     [
         (["a very long phrase " * 20], {}, "too long"),
         ("cat", {"threshold": 30}, "between 0 and 1"),
-        ("cat", {"closer": True}, "no tiles"),
         (Example("x", Image.new("RGB", (20, 10)), (30, 0, 40, 5)), {}, "outside its picture, which is 20 x 10"),
         (Example("x", Image.new("RGB", (20, 10)), (1, 2, 3)), {}, "four numbers"),
     ],

@@ -34,8 +34,8 @@ def test_phrases_are_trimmed_distinct_and_split_for_good(text):
 
 def test_all_that_shares_a_name_is_one_query():
     keys, mug = gather([Example("Keys", "a.jpg"), "mug", Example("keys", "b.jpg"), NotThis("MUG", "c.jpg")])
-    assert (keys.name, keys.typed, len(keys.examples)) == ("Keys", False, 2)
-    assert (mug.name, mug.typed, len(mug.examples), len(mug.rejected)) == ("mug", True, 0, 1)
+    assert (keys.name, keys.text, len(keys.examples)) == ("Keys", None, 2)
+    assert (mug.name, mug.text, len(mug.examples), len(mug.rejected)) == ("mug", "mug", 0, 1)
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,9 @@
-import numpy as np
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from known import overlap
 
-from bind.inference import tiles
 from bind.model import boxes
 from bind.model.boxes import nms
 
@@ -38,46 +36,3 @@ def test_suppression_drops_exactly_the_boxes_that_a_kept_better_one_overlaps(man
     kept = nms(xyxy, 0.5)
     for index, box in enumerate(xyxy):
         assert kept[index] != (boxes.iou(box, xyxy[:index][kept[:index]]) > 0.5).any()
-
-
-@given(st.integers(1, 30_000), st.integers(1, 30_000), st.booleans())
-def test_tiles_are_few_and_cover_the_picture(width, height, closer):
-    whole, *parts = tiles.windows((width, height), closer)
-    assert whole == tiles.WHOLE
-    assert len(parts) <= tiles.MOST
-    points = torch.cat([boxes.patch_centres(50)] * 2, 1)
-    if parts:
-        windows = torch.tensor(parts)[:, None]
-        assert ((windows[..., :2] <= points[:, :2]) & (points[:, 2:] <= windows[..., 2:])).all(-1).any(0).all()
-
-
-@pytest.mark.parametrize(
-    ("size", "closer", "count"),
-    [
-        ((1920, 1080), False, 0),
-        ((4000, 800), False, 6),
-        ((1, 1000), False, 0),
-        ((800, 600), True, 6),
-        ((4000, 3000), True, 12),
-    ],
-)
-def test_tiles_come_when_asked_or_for_a_long_picture(size, closer, count):
-    assert len(tiles.windows(size, closer)) == 1 + count
-
-
-LEFT, RIGHT = (0, 0, 0.6, 1), (0.4, 0, 1, 1)
-
-
-@pytest.mark.parametrize(
-    ("found", "merged"),
-    [
-        ([((0.45, 0.2, 0.55, 0.4), LEFT), ((0.45, 0.21, 0.55, 0.4), RIGHT)], [(0.45, 0.2, 0.55, 0.4)]),
-        ([((0.5, 0.2, 0.6, 0.4), LEFT), ((0.5, 0.2, 0.9, 0.4), RIGHT)], [(0.5, 0.2, 0.9, 0.4)]),
-        ([((0.1, 0.2, 0.6, 0.4), LEFT), ((0.4, 0.2, 0.9, 0.4), RIGHT)], [(0.1, 0.2, 0.9, 0.4)]),
-        ([((0.3, 0.2, 0.5, 0.4), LEFT), ((0.5, 0.2, 0.7, 0.4), RIGHT)], [(0.3, 0.2, 0.5, 0.4), (0.5, 0.2, 0.7, 0.4)]),
-    ],
-    ids=["seen twice", "cut in one tile", "cut in both", "neighbours"],
-)
-def test_boxes_merge_across_tile_borders(found, merged):
-    xyxy, seen_in = (torch.tensor(part, dtype=torch.float32) for part in zip(*found, strict=True))
-    np.testing.assert_allclose(tiles.merge(xyxy, torch.tensor([0.9, 0.8]), seen_in)[1], merged, atol=1e-6)

@@ -17,7 +17,7 @@ from bind.checkpoint.tuning import KEY, Tuning
 from bind.cli.main import main
 from bind.data.sample import Sample
 from bind.files import ASSETS
-from bind.inference.scene import from_rows
+from bind.inference.answer import from_rows
 from bind.tuning.lesson import Lesson
 from bind.tuning.syllabus import Syllabus
 from bind.tuning.verdict import Comparison, judge

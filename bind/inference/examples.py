@@ -1,40 +1,15 @@
-"""Queries -> the network's prompts: words through the text tower, examples through their pooled patches."""
+"""Example pictures -> prompts, and what a rejected example takes away."""
 
-import functools
-import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from bind.checkpoint.weights import Vocabulary
 from bind.model.alignment import Alignment, Cutout
 from bind.model.prompts import Prompts
-from bind.text import normal_form
-from bind.towers.encoders import TextEncoder
-from bind.towers.hardware import Hardware
 
-REMEMBERED = 20_000  # phrases, 3 KB each
-ALIKE = 0.45  # the likeness above which a box counts as a look-alike of a rejected one
-
-
-class Phrases:
-    """Text embeddings. The checkpoint's own words need no tower, so it is loaded for the first phrase that does."""
-
-    def __init__(self, vocabulary: Vocabulary, hardware: Hardware, load: Callable[[], TextEncoder]) -> None:
-        self._known = dict(zip(vocabulary.words, vocabulary.embeddings.to(hardware.device), strict=True))
-        self._load = functools.cache(load)
-        self._loading = threading.Lock()
-        self._embed = functools.lru_cache(REMEMBERED)(lambda phrase: self.encoder()(phrase))
-
-    def encoder(self) -> TextEncoder:
-        with self._loading:
-            return self._load()
-
-    def __call__(self, phrase: str) -> Tensor:
-        phrase = normal_form(phrase)
-        return self._known[phrase] if phrase in self._known else self._embed(phrase)
+ALIKE = 0.45
 
 
 def prompt_for(alignment: Alignment, text: Prompts | None, examples: Sequence[Cutout], same_picture: bool) -> Prompts:
