@@ -7,9 +7,11 @@ import pydantic
 
 from bind.errors import InputError
 from bind.text import tidy
-from bind.web.calls import Progress
+from bind.web.calls import Call
+from bind.web.decoding import room_for
+from bind.web.endpoints import Endpoints, endpoint
 from bind.web.find import MAX_PHOTOS, Corners, Name, Share
-from bind.web.uploads import Upload, Uploads
+from bind.web.uploads import Upload
 
 
 class Class(pydantic.BaseModel):
@@ -36,11 +38,9 @@ class Download(pydantic.BaseModel):
     skipped: list[Name] = pydantic.Field([], max_length=MAX_PHOTOS)
 
 
-class Downloads:
-    def __init__(self, uploads: Uploads) -> None:
-        self.uploads = uploads
-
-    def download(self, request: Download, progress: Progress) -> dict[str, str]:
+class Downloads(Endpoints):
+    @endpoint(at_once=2)
+    def download(self, request: Download, call: Call) -> dict[str, str]:
         from bind.data import exports
         from bind.inference.answer import from_rows
 
@@ -59,16 +59,22 @@ class Downloads:
         stem = exports.unique_stems([photos[0].name])[0] if len(photos) == 1 else "photos"
         ending = {"picture": "boxes.jpg", "json": "json", "csv": "csv"}.get(kind, f"{kind}.zip")
         path = self.uploads.for_download(f"result.{ending}")
-        if kind == "picture":
-            path.write_bytes(photos[0].annotated([entry.colour for entry in request.classes]))
-        elif kind == "crops":
-            exports.write_crops(photos[0], path)
-        elif kind == "json":
-            path.write_text(json.dumps(photos[0].as_json(), indent=2))
-        elif kind == "csv":
-            path.write_bytes(exports.boxes_table(photos))
-        else:
-            exports.write_data_set(
-                photos, names, kind, path, request.skipped, lambda done, total: progress("Packing…", done / total)
-            )
+        with room_for(photo.path for photo in photos):
+            if kind == "picture":
+                path.write_bytes(photos[0].annotated([entry.colour for entry in request.classes]))
+            elif kind == "crops":
+                exports.write_crops(photos[0], path)
+            elif kind == "json":
+                path.write_text(json.dumps(photos[0].as_json(), indent=2))
+            elif kind == "csv":
+                path.write_bytes(exports.boxes_table(photos))
+            else:
+                exports.write_data_set(
+                    photos,
+                    names,
+                    kind,
+                    path,
+                    request.skipped,
+                    lambda done, total: call.progress("Packing…", done / total),
+                )
         return {"path": str(path), "name": f"{stem}.{ending}"}

@@ -1,24 +1,27 @@
 """The detector behind the page: loaded while the page is already up, with a bounded cache of encoded photos."""
 
-import hashlib
+import functools
 import logging
 import threading
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cachetools import TTLCache
-
+from bind.data.pictures import TILED_SIDE, load_picture
 from bind.errors import InputError
-from bind.files import ASSETS
-from bind.web.calls import Progress, unwatched
-from bind.web.uploads import KEPT_MINUTES
+from bind.files import ASSETS, content_key
+from bind.web.calls import PULSE, Call
+from bind.web.decoding import room_for
+from bind.web.refusals import is_disk_full
+from bind.web.scenes import Scenes
+from bind.web.scheduler import Pace, Scheduler
+from bind.web.uploads import Upload, Uploads
 
 if TYPE_CHECKING:
     from bind.inference.detector import Detector
     from bind.inference.scene import Scene
 
-CACHED_VIEWS = 48  # 7 MB each
 EXAMPLES = {
     "coffee.jpg": "cup, spoon, saucer",
     "astronaut.jpg": "face, helmet, flag",
@@ -26,78 +29,96 @@ EXAMPLES = {
     "photographer.jpg": "man, camera, tripod",
     "rocket.jpg": "rocket, tower",
 }
+WAITING_PICTURES = 8  # decoded but not yet encoded, up to 50 MB each; a batch's have as many places again
 log = logging.getLogger(__name__)
 
 
 class Engine:
-    def __init__(self) -> None:
-        self.status = "Starting up…"
-        self._detector: Future[Detector] = Future()
-        self._scenes: TTLCache[tuple[str, bool], Scene] = TTLCache(
-            CACHED_VIEWS, 60 * KEPT_MINUTES, getsizeof=lambda scene: len(scene.embeddings)
-        )
-        self._examples: dict[tuple[str, bool], Scene] = {}  # never evicted, so that a click shows them at once
-        self._cache_lock, self._encoding = threading.Lock(), threading.Lock()
+    def __init__(self, uploads: Uploads, load: Callable[[], "Detector"]) -> None:
+        """`load` is called by the first request that needs the models, and by the next one again if it fails."""
+        self.uploads, self.scheduler, self.scenes = uploads, Scheduler(), Scenes()
+        self._load, self._starting = load, threading.Lock()
+        self._loading: Future[Detector] | None = None
+        self._places = {background: threading.Semaphore(WAITING_PICTURES) for background in (False, True)}
 
-    def load(self, checkpoint: str | None, fast: bool = False) -> None:
-        """Slow: run it in a thread."""
-        try:
-            from bind.inference.detector import Detector
-
-            self.status = "Loading the models. The first time, this downloads 1.6 GB…"
-            self.use(detector := Detector.from_pretrained(checkpoint, fast=fast))
-        except Exception as error:
-            log.error("The models could not be loaded: %s", error, exc_info=not isinstance(error, InputError))
-            self._detector.set_exception(error)
-            return
-        detector.phrases.encoder()
-        for name in EXAMPLES:
-            self._examples[_key(ASSETS / name), False] = self.scene(ASSETS / name, name)
-
-    def use(self, detector: "Detector", encoder: "Detector | None" = None) -> None:
-        """`encoder` encodes the photos that are searched, if another detector than the one that does the rest."""
-        self._encoder = encoder or detector
-        self._detector.set_result(detector)
-
-    def detector(self, progress: Progress = unwatched) -> "Detector":
+    def detector(self, call: Call, tuning: Upload | None = None) -> "Detector":
+        """Waits for the models. Use it only inside `call.run` and `call.steps`."""
+        loading = self._start_loading()
         while True:
             try:
-                return self._detector.result(timeout=0.5)
+                error = loading.exception(timeout=PULSE)
+                break
             except TimeoutError:
-                progress(self.status, None)
+                call.progress("Loading the models. The first time, this downloads 1.6 GB…", None)
+        if error:
+            cause = "The server's disk is full." if is_disk_full(error) else "Please try again."
+            raise InputError(f"The models could not be loaded. {error if isinstance(error, InputError) else cause}")
+        detector = loading.result()
+        return detector.with_tuning(self.uploads.find(tuning), name=tuning.name) if tuning else detector
 
-    def scene(self, path: Path, name: str, closer: bool = False, progress: Progress = unwatched) -> "Scene":
-        self.detector(progress)
-        key = _key(path), closer
-        if scene := self._cached(key):
+    def scene(self, photo: Upload, call: Call) -> "Scene":
+        """The photo, ready for a first answer. Each visitor has their own, so no quick answer tells of another's."""
+        path = self.uploads.find(photo)
+        detector, content = self.detector(call), content_key(path)
+        key = str(path) if call.anonymous else call.visitor, content
+        scene = self.scenes.get(key)
+        if scene and _is_encoded(scene):
             return scene
-        progress("Looking at the photo…", None)
-        with self._encoding:  # one at a time: it bounds memory, and a second call for this photo finds it done
-            if scene := self._cached(key):
-                return scene
-            progress("Looking at the photo…", None)  # ends here if the visitor left while waiting
-            scene = self._encoder.encode(
-                path,
-                name=name,
-                closer=closer,
-                progress=lambda done, total: (
-                    progress(f"Looking closer: part {done} of {total}…", done / total) if total > 1 else None
-                ),
-            )
-            with self._cache_lock:
-                self._scenes[key] = scene
+        call.progress("Looking at the photo…", None)
+        with call.holding(self._places[call.background]):
+            # Cached before it is encoded, so that a second call for this photo shares the work.
+            scene = self.scenes.get(key) or self.scenes.add(key, _decode(detector, path, photo.name))
+            _encode(detector, scene, call)
         return scene
 
-    def sweep(self) -> None:
-        with self._cache_lock:
-            self._scenes.expire()
+    def read(self, phrases: Iterable[str], call: Call) -> None:
+        """Embeds a long list of phrases ahead of its search, which would otherwise do them all in one unit."""
+        detector = self.detector(call)
+        for _ in call.steps((detector.phrases(phrase) for phrase in phrases), Pace.QUICK, Pace.QUICK):
+            pass
 
-    def _cached(self, key: tuple[str, bool]) -> "Scene | None":
-        with self._cache_lock:
-            return self._examples.get(key) or self._scenes.get(key)
+    def warm_up(self) -> None:
+        """Loads the models and encodes the example photos, so that a click shows them at once. It is slow."""
+        call = Call(self.scheduler)
+        call.background = True
+        try:
+            detector = self.detector(call)
+            call.run(detector.phrases.encoder)
+        except InputError as error:  # a visitor's request tries again
+            log.error("%s", error)
+            return
+        for name in EXAMPLES:
+            _encode(detector, scene := _decode(detector, ASSETS / name, name), call)
+            self.scenes.offer(content_key(ASSETS / name), scene)
+
+    def _start_loading(self) -> "Future[Detector]":
+        def load(loading: "Future[Detector]") -> None:
+            try:
+                loading.set_result(self._load())
+            except Exception as error:
+                log.error("The models could not be loaded: %s", error, exc_info=not isinstance(error, InputError))
+                loading.set_exception(error)
+
+        with self._starting:
+            if not self._loading or (self._loading.done() and self._loading.exception()):
+                self._loading = Future()
+                threading.Thread(target=load, args=[self._loading], daemon=True).start()
+            return self._loading
 
 
-def _key(path: Path) -> str:
-    """Visitors share the cache, so it takes a hash for which nobody can make two files alike."""
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def _decode(detector: "Detector", path: Path, name: str) -> "Scene":
+    from bind.inference.scene import Scene
+
+    with room_for([path]):
+        return Scene.of(load_picture(path, name=name, keep=TILED_SIDE), detector.fingerprint)
+
+
+def _is_encoded(scene: "Scene") -> bool:
+    return all(window in scene.embeddings for window in scene.windows)
+
+
+def _encode(detector: "Detector", scene: "Scene", call: Call) -> None:
+    for done, window in enumerate(scene.windows):
+        if done:
+            call.progress("Looking at the photo…", done / len(scene.windows))
+        call.run(functools.partial(list, detector.scenes.windows([(scene, window)])), Pace.FIRST)

@@ -2,22 +2,20 @@
 
 import base64
 import io
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import pydantic
-from PIL import Image
 
-from bind.data.pictures import Picture, load_picture
+from bind.data.pictures import Picture
 from bind.errors import InputError
 from bind.inference.queries import Example, NotThis, gather
 from bind.text import normal_form, split_phrases, tidy
-from bind.web.calls import Progress
-from bind.web.engine import EXAMPLES, Engine
-from bind.web.uploads import KEPT_MINUTES, MAX_FILE_MEGABYTES, Upload, Uploads
-
-if TYPE_CHECKING:
-    from bind.inference.detector import Detector
-    from bind.inference.scene import Scene
+from bind.web.calls import Call
+from bind.web.decoding import small_picture
+from bind.web.endpoints import Endpoints, endpoint
+from bind.web.engine import EXAMPLES
+from bind.web.scheduler import Pace
+from bind.web.uploads import KEPT_MINUTES, MAX_FILE_MEGABYTES, Upload
 
 PREVIEW_SIDE = 1600
 MAX_WORDS, MAX_EXAMPLES, MAX_PHOTOS = 100, 60, 500
@@ -62,67 +60,63 @@ def few_phrases(text: str) -> list[str]:
     return phrases
 
 
-def data_url(picture: Picture, side: int, quality: int) -> str:
-    """Shrinks the picture's own image."""
-    picture.image.thumbnail((side, side), Image.Resampling.BICUBIC)
+def data_url(picture: Picture, quality: int) -> str:
     picture.image.save(file := io.BytesIO(), "JPEG", quality=quality)
     return "data:image/jpeg;base64," + base64.b64encode(file.getvalue()).decode()
 
 
-class Find:
-    def __init__(self, engine: Engine, uploads: Uploads) -> None:
-        self.engine, self.uploads = engine, uploads
-
-    def about(self, request: Nothing, progress: Progress) -> dict[str, Any]:
+class Find(Endpoints):
+    @endpoint()
+    def about(self, request: Nothing, call: Call) -> dict[str, Any]:
         """What the page needs before any model is loaded."""
         limits = {"minutes": KEPT_MINUTES, "megabytes": MAX_FILE_MEGABYTES, "photos": MAX_PHOTOS}
         limits["lessonFiles"] = MAX_LESSON_FILES
         return {"examples": EXAMPLES, "limits": limits}
 
-    def ready(self, request: Nothing, progress: Progress) -> dict[str, Any]:
-        detector = self.engine.detector(progress)
+    @endpoint()
+    def ready(self, request: Nothing, call: Call) -> dict[str, Any]:
+        detector = self.engine.detector(call)
         from bind.data.drawing import COLOURS, SAME_BOX
 
         return {"threshold": detector.threshold, "colours": COLOURS, "sameBox": SAME_BOX}
 
-    def preview(self, request: OnPhoto, progress: Progress) -> dict[str, Any]:
+    @endpoint()
+    def preview(self, request: OnPhoto, call: Call) -> dict[str, Any]:
         """The photo as the model sees it, upright, in a format that every browser shows."""
-        picture = load_picture(self.uploads.find(request.photo), name=request.photo.name, keep=PREVIEW_SIDE)
-        return {"size": picture.size, "preview": data_url(picture, PREVIEW_SIDE, 88)}
+        picture = small_picture(self.uploads.find(request.photo), request.photo.name, PREVIEW_SIDE)
+        return {"size": picture.size, "preview": data_url(picture, 88)}
 
-    def encode(self, request: OnPhoto, progress: Progress) -> int:
+    @endpoint()
+    def encode(self, request: OnPhoto, call: Call) -> int:
         """Called as soon as a photo arrives, while the visitor still types."""
-        return len(self._scene(request, progress).windows)
+        return len(self.engine.scene(request.photo, call).windows)
 
-    def search(self, request: Search, progress: Progress) -> dict[str, Any]:
+    @endpoint()
+    def search(self, request: Search, call: Call) -> dict[str, Any]:
+        call.background = not request.explain  # a batch
         phrases = few_phrases(request.text)
         names = {normal_form(tidy(n)) for n in phrases + [e.name for e in request.examples if not e.rejected]}
         shown = [e for e in request.examples if normal_form(tidy(e.name)) in names]  # a rejection outlives its word
         gather([*phrases, *(e.name for e in shown)])  # an empty search is refused before the photo is encoded
-        detector, scene = self.tuned(request.tuning, progress), self._scene(request, progress)
-        scenes = {request.photo.path: scene}
-        for example in shown:
-            if example.photo.path not in scenes:
-                scenes[example.photo.path] = self._scene(OnPhoto(photo=example.photo), progress)
-        examples = [(NotThis if e.rejected else Example)(e.name, scenes[e.photo.path], e.box) for e in shown]
+        detector, scene = self.engine.detector(call, request.tuning), self.engine.scene(request.photo, call)
+        examples = [
+            (NotThis if e.rejected else Example)(e.name, self.engine.scene(e.photo, call), e.box) for e in shown
+        ]
         from bind.web.findings import describe
 
-        findings = [
-            describe(f, scene, request.explain)
-            for f in detector.explain(scene, [*phrases, *examples], closer=request.closer)
-        ]
-        return {"size": scene.size, "windows": list(scene.embeddings), "findings": findings}
+        self.engine.read(phrases, call)
+        for answer in call.steps(detector.answers(scene, [*phrases, *examples], closer=request.closer)):
+            if not answer.settled:
+                call.progress("Looking closer…", answer.progress)
+        findings = [describe(finding, scene, request.explain) for finding in answer.findings]
+        return {"size": scene.size, "windows": answer.findings[0].windows, "findings": findings}
 
-    def suggest(self, request: OnPhoto, progress: Progress) -> list[str]:
-        return self.tuned(request.tuning, progress).suggest(self._scene(request, progress))
+    @endpoint()
+    def suggest(self, request: OnPhoto, call: Call) -> list[str]:
+        detector, scene = self.engine.detector(call, request.tuning), self.engine.scene(request.photo, call)
+        return call.run(lambda: detector.suggest(scene), Pace.FIRST)
 
-    def spot(self, request: Spot, progress: Progress) -> list[tuple[str, float]]:
-        scene = self._scene(request, progress)
-        return self.engine.detector().words_at(scene, request.x, request.y)
-
-    def tuned(self, tuning: Upload | None, progress: Progress) -> "Detector":
-        detector = self.engine.detector(progress)
-        return detector.with_tuning(self.uploads.find(tuning), name=tuning.name) if tuning else detector
-
-    def _scene(self, request: OnPhoto, progress: Progress) -> "Scene":
-        return self.engine.scene(self.uploads.find(request.photo), request.photo.name, request.closer, progress)
+    @endpoint()
+    def spot(self, request: Spot, call: Call) -> list[tuple[str, float]]:
+        detector, scene = self.engine.detector(call), self.engine.scene(request.photo, call)
+        return call.run(lambda: detector.words_at(scene, request.x, request.y))

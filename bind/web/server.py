@@ -1,6 +1,7 @@
 """Puts the page, its endpoints and the public `detect` endpoint into one Gradio app, and serves it."""
 
 import ctypes
+import functools
 import os
 import platform
 import signal
@@ -8,30 +9,26 @@ import tempfile
 import threading
 import time
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import gradio as gr
-import pydantic
 from starlette.middleware import Middleware
 from starlette.routing import Mount
 from starlette.staticfiles import StaticFiles
 
-from bind.errors import InputError
 from bind.files import ASSETS
-from bind.inference.queries import gather
-from bind.web.calls import streamed, unwatched
-from bind.web.downloads import Downloads
+from bind.web.api import Api
 from bind.web.engine import Engine
-from bind.web.find import Find, few_phrases
 from bind.web.gate import Gate
-from bind.web.priority import Priority
-from bind.web.teach import Teach
-from bind.web.uploads import MAX_FILE_MEGABYTES, Upload, Uploads
+from bind.web.page import ENDPOINTS
+from bind.web.uploads import MAX_FILE_MEGABYTES, Uploads
+
+if TYPE_CHECKING:
+    from bind.inference.detector import Detector
 
 STATIC = Path(__file__).parent / "static"
-QUEUE_LENGTH = 100
+CALLS_AT_ONCE, QUEUE_LENGTH = 100, 100
 M_ARENA_MAX = -8  # from glibc's malloc.h
-DETECT_ARGUMENTS = pydantic.TypeAdapter(tuple[gr.FileData, str, float | None, bool, gr.FileData | None])
 START = """
 const root = window.gradio_config.root.replace(/\\/$/, "");
 import(`${root}/bind/static/main.js`).then((page) => page.start(element.querySelector(".bind"), root));
@@ -45,65 +42,24 @@ class App(gr.Blocks):
         return inputs
 
 
-def _upload(file: gr.FileData) -> Upload:
-    return Upload(path=file.path, name=file.orig_name or Path(file.path).name)
-
-
-def build(engine: Engine, uploads: Uploads) -> gr.Blocks:
-    priority = Priority()
-    finder, teach = Find(engine, uploads), Teach(engine, uploads, priority)
-
-    @priority.urgent()
-    def detect(
-        photo: gr.FileData,
-        find: str,
-        confidence: float | None = None,
-        closer: bool = False,
-        tuning: gr.FileData | None = None,
-    ) -> dict[str, Any]:
-        """Finds things, such as "cat, remote control", in a photo. Boxes are left, top, right, bottom in its pixels."""
-        try:
-            file, find, confidence, closer, tuning = DETECT_ARGUMENTS.validate_python(
-                (photo, find, confidence, closer, tuning)
-            )
-            gather(phrases := few_phrases(find))
-            upload, detector = _upload(file), finder.tuned(tuning and _upload(tuning), unwatched)
-            scene = engine.scene(path := uploads.find(upload), upload.name, closer)
-            from bind.data.exports import Labelled
-
-            return Labelled(path, upload.name, scene.size, detector.detect(scene, phrases, confidence)).as_json()
-        except pydantic.ValidationError:
-            raise gr.Error(
-                "Give an uploaded photo, text, a number, and true or false.", print_exception=False
-            ) from None
-        except InputError as error:
-            raise gr.Error(str(error), print_exception=False) from None
-
-    # Calls that share a lane wait for each other; the light ones never wait behind the model.
-    lanes: dict[tuple[str, int], list[Any]] = {
-        ("page", 20): [finder.about, finder.ready, teach.tuning],
-        ("files", 2): [finder.preview, Downloads(uploads).download],
-        ("pairs", 2): [teach.pair, teach.words],
-        ("teaching", 2): [teach.teach],
-        ("model", 2): [priority.urgent()(work) for work in (finder.encode, finder.search, finder.suggest, finder.spot)],
-    }
+def build(engine: Engine) -> gr.Blocks:
+    """Every call starts at once on a thread of its own: the waiting is done in the scheduler."""
     with App(title="BIND: find anything in a photo", analytics_enabled=False, fill_width=True) as app:
         gr.HTML('<div class="bind"></div>', js_on_load=START, apply_default_css=False)
-        for (lane, width), works in lanes.items():
-            for work in works:
-                shared: dict[str, Any] = {"concurrency_id": lane, "concurrency_limit": width}
-                gr.api(streamed(work), api_name=f"page_{work.__name__}", api_visibility="undocumented", **shared)
-        gr.api(detect, api_name="detect", concurrency_id="model", concurrency_limit=2)
+        for endpoints in ENDPOINTS:
+            for name, stream in endpoints(engine, engine.uploads).streams().items():
+                gr.api(stream, api_name=f"page_{name}", api_visibility="undocumented", concurrency_limit=None)
+        gr.api(Api(engine).detect, api_name="detect", concurrency_limit=None)
     return app.queue(max_size=QUEUE_LENGTH)
 
 
-def launch(engine: Engine, folder: Path, **options: Any) -> gr.Blocks:
-    """Starts the server, which keeps visitors' files in `folder`, and returns."""
-    os.environ["GRADIO_TEMP_DIR"] = str(folder)
+def launch(engine: Engine, **options: Any) -> gr.Blocks:
+    """Starts the server, and returns."""
+    uploads = engine.uploads
+    os.environ["GRADIO_TEMP_DIR"] = str(uploads.folder)
     # Gradio would keep its last 10,000 events, and summarise them all after each one.
     os.environ |= {"GRADIO_ANALYTICS_MAX_EVENTS": "200", "GRADIO_ANALYTICS_CACHE_FREQUENCY": str(10**9)}
-    uploads = Uploads(folder)
-    app = build(engine, uploads)
+    app = build(engine)
     routes = [
         Mount("/bind/static", StaticFiles(directory=STATIC)),
         Mount("/bind/assets", StaticFiles(directory=ASSETS)),
@@ -111,6 +67,7 @@ def launch(engine: Engine, folder: Path, **options: Any) -> gr.Blocks:
     app.launch(
         prevent_thread_lock=True,
         share=False,
+        max_threads=CALLS_AT_ONCE,
         enable_monitoring=False,
         mcp_server=False,
         ssr_mode=False,
@@ -128,7 +85,7 @@ def launch(engine: Engine, folder: Path, **options: Any) -> gr.Blocks:
         while app.is_running:
             time.sleep(60)
             uploads.sweep()
-            engine.sweep()
+            engine.scenes.sweep()
 
     threading.Thread(target=sweep, daemon=True).start()
     return app
@@ -137,17 +94,22 @@ def launch(engine: Engine, folder: Path, **options: Any) -> gr.Blocks:
 def serve(checkpoint: str | None, fast: bool = False) -> None:
     if platform.libc_ver()[0] == "glibc":  # with a heap for each thread, it would keep what every call has freed
         ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
-    engine, on_space = Engine(), "SPACE_ID" in os.environ
-    if zero_gpu := os.environ.get("SPACES_ZERO_GPU", "").lower() in ("1", "t", "true"):
+    on_space = "SPACE_ID" in os.environ
+
+    def load() -> "Detector":
+        from bind.inference.detector import Detector
+
+        return Detector.from_pretrained(checkpoint, fast=fast)
+
+    if os.environ.get("SPACES_ZERO_GPU", "").lower() in ("1", "t", "true"):
         from bind.inference.detector import Detector
         from bind.web.zerogpu import borrowing
 
-        detector = Detector.from_pretrained(checkpoint, device="cpu", fast=fast)
-        engine.use(detector, borrowing(detector))
+        (load := functools.cache(lambda: borrowing(Detector.from_pretrained(checkpoint, device="cpu", fast=fast))))()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that visitors' files are deleted then too
     with tempfile.TemporaryDirectory(prefix="bind-") as folder:
         host = os.environ.get("GRADIO_SERVER_NAME", "0.0.0.0" if on_space else "127.0.0.1")
-        app = launch(engine, Path(folder), server_name=host, inbrowser=not on_space)
-        if not zero_gpu:
-            threading.Thread(target=engine.load, args=[checkpoint, fast], daemon=True).start()
+        engine = Engine(Uploads(Path(folder)), load)
+        app = launch(engine, server_name=host, inbrowser=not on_space)
+        threading.Thread(target=engine.warm_up, daemon=True).start()
         app.block_thread()

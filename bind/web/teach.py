@@ -10,16 +10,15 @@ import pydantic
 
 from bind.data.captions.pairs import Pairing, pair
 from bind.data.captions.sources import File, unpacked
-from bind.data.pictures import load_picture
-from bind.data.sample import Sample
 from bind.errors import InputError
 from bind.text import split_phrases
 from bind.tuning.syllabus import MAX_PHOTOS, Syllabus
-from bind.web.calls import Progress
-from bind.web.engine import Engine
+from bind.web.calls import Call
+from bind.web.decoding import BoundedSample, small_picture
+from bind.web.endpoints import Endpoints, endpoint
 from bind.web.find import MAX_LESSON_FILES, data_url
-from bind.web.priority import Priority, step_back
-from bind.web.uploads import Upload, Uploads
+from bind.web.scheduler import Pace
+from bind.web.uploads import Upload
 
 if TYPE_CHECKING:
     import supervision as sv
@@ -50,11 +49,9 @@ class Load(pydantic.BaseModel):
     tuning: Upload
 
 
-class Teach:
-    def __init__(self, engine: Engine, uploads: Uploads, priority: Priority) -> None:
-        self.engine, self.uploads, self.priority = engine, uploads, priority
-
-    def pair(self, request: Pair, progress: Progress) -> dict[str, Any]:
+class Teach(Endpoints):
+    @endpoint(at_once=2)
+    def pair(self, request: Pair, call: Call) -> dict[str, Any]:
         with self._pairing(request) as pairing:
             if len(pairing.captions) > 2 * MAX_PHOTOS:
                 raise InputError(f"That is {len(pairing.captions):,} photos, and teaching takes at most {MAX_PHOTOS}.")
@@ -62,48 +59,49 @@ class Teach:
             for index, (file, captions) in enumerate(pairing.captions.items()):
                 photos.append({"name": file.name, "caption": "\n".join(captions)[:20_000]})
                 if index >= request.known:
-                    progress("Opening the photos…", index / len(pairing.captions))
+                    call.progress("Opening the photos…", index / len(pairing.captions))
                     try:
-                        picture = load_picture(file.path, name=file.name, keep=THUMBNAIL)
-                        photos[-1]["thumbnail"] = data_url(picture, THUMBNAIL, 72)
+                        picture = small_picture(file.path, file.name, THUMBNAIL)
+                        photos[-1]["thumbnail"] = data_url(picture, 72)
                     except InputError as error:
                         photos[-1]["fault"] = str(error)
             return {"photos": photos, "leftOut": pairing.left_out}
 
-    def words(self, request: Captions, progress: Progress) -> list[list[str]]:
+    @endpoint(at_once=2)
+    def words(self, request: Captions, call: Call) -> list[list[str]]:
         from bind.data.captions.words import words_of
 
         return words_of([[caption] for caption in request.captions])
 
-    def teach(self, request: Lesson, progress: Progress) -> dict[str, Any]:
+    @endpoint(at_once=2)
+    def teach(self, request: Lesson, call: Call) -> dict[str, Any]:
         """Sends each round's result as it comes, so that the page can stop at any moment and keep the last."""
-        detector = self.engine.detector(progress)
+        detector = self.engine.detector(call)
         from bind.tuning import lesson
 
-        step_back()
         with self._pairing(request) as pairing:
             files = dict(enumerate(pairing.captions))
             photos = [
-                Sample(files[index].name, files[index].path, captions=(tuple(split_phrases(words)),))
+                BoundedSample(files[index].name, files[index].path, captions=(tuple(split_phrases(words)),))
                 for index, words in request.words.items()
                 if index in files
             ]
             places = {(file.name, file.path): index for index, file in files.items() if index in request.words}
-            sent, last, doing = None, 0.0, ""
-            for update in self.priority.patiently(lesson.Lesson(detector, Syllabus.of(photos))):
+            syllabus, sent, last, doing = Syllabus.of(photos), None, 0.0, ""
+            for update in call.steps(call.run(lambda: lesson.Lesson(detector, syllabus)), Pace.LATER):
                 if update.outcome is not sent or update.doing != doing or time.monotonic() > last + 0.2:
                     more: dict[str, Any] = {"secondsLeft": update.seconds_left, "losses": update.losses}
                     if update.outcome and update.outcome is not sent:
                         more["outcome"] = _describe(update.outcome, places)
-                    progress(update.doing, update.share, **more)
+                    call.progress(update.doing, update.share, **more)
                     sent, last, doing = update.outcome, time.monotonic(), update.doing
             assert update.outcome
             return {"losses": update.losses, "outcome": _describe(update.outcome, places)}
 
-    def tuning(self, request: Load, progress: Progress) -> list[str]:
+    @endpoint()
+    def tuning(self, request: Load, call: Call) -> list[str]:
         """Checks a tuning file -> its words."""
-        path = self.uploads.find(request.tuning)
-        tuning = self.engine.detector(progress).with_tuning(path, name=request.tuning.name).tuning
+        tuning = self.engine.detector(call, request.tuning).tuning
         return list(tuning.words if tuning else [])
 
     @contextlib.contextmanager

@@ -6,6 +6,7 @@ from visitor import Visitor
 
 from bind.web.engine import Engine
 from bind.web.server import launch
+from bind.web.uploads import Uploads
 
 FLAGS = ["--disable-background-networking", "--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"]
 expect.set_options(timeout=60_000)
@@ -17,10 +18,13 @@ def uploads(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def app(detector, uploads):
-    engine = Engine()
-    engine.use(detector)
-    app = launch(engine, uploads, quiet=True)
+def engine(detector, uploads):
+    return Engine(Uploads(uploads), lambda: detector)
+
+
+@pytest.fixture(scope="session")
+def app(engine):
+    app = launch(engine, quiet=True)
     yield app
     app.close()
 

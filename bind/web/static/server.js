@@ -6,6 +6,7 @@ import { state } from "./state.js";
 const UNREACHABLE = "The server cannot be reached. Your work is still here: try again in a moment.";
 const REFUSALS = { 413: "That is more than the server takes at once.", 503: "The server is busy. Try again in a moment." };
 const running = new Map();
+const visitor = crypto.getRandomValues(new Uint32Array(4)).join("-"); // the server takes visitors in turn, and keeps their photos apart
 let api;
 export const connect = (root) => (api = `${root}/gradio_api`);
 
@@ -54,7 +55,7 @@ function quotaHeaders() {
 async function exchange(name, fields, progress, signal) {
   signal?.throwIfAborted();
   const url = `${api}/call/page_${name}`;
-  const post = { method: "POST", headers: { "Content-Type": "application/json", ...(await quotaHeaders()) }, body: JSON.stringify({ data: [fields] }) };
+  const post = { method: "POST", headers: { "Content-Type": "application/json", ...(await quotaHeaders()) }, body: JSON.stringify({ data: [{ ...fields, visitor }] }) };
   const { event_id } = await (await request(url, post)).json();
   return new Promise((resolve, reject) => {
     const events = new EventSource(`${url}/${event_id}`);

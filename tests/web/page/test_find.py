@@ -9,8 +9,6 @@ from known import BOXES, cups, overlap, photo
 from PIL import Image
 from playwright.sync_api import expect
 
-from bind import Detector
-
 COFFEE, CAT = (600, 400), (451, 300)
 CUP = BOXES["coffee"]["cup"][0]
 
@@ -79,8 +77,8 @@ def test_all_that_is_drawn_sits_on_the_models_own_values(visitor, detector, tmp_
 
 def test_the_slider_calls_nothing_and_new_words_encode_nothing(visitor, monkeypatch):
     visitor.open(photo("cat"))
-    monkeypatch.setattr(Detector, "encode", None)
     visitor.find("eye")
+    monkeypatch.setattr("bind.inference.encoding.SceneEncoder.embed", None)
     visitor.find("eye, nose")
     assert visitor.counts() == ["eye 2", "nose 1"]
     visitor.calls.clear()

@@ -1,0 +1,77 @@
+"""The public `detect` endpoint."""
+
+from collections import deque
+from pathlib import Path
+from typing import Any
+
+import gradio as gr
+import pydantic
+from gradio.context import LocalContext
+
+from bind.errors import InputError
+from bind.inference.queries import gather
+from bind.text import split_phrases
+from bind.web.calls import Call, Left
+from bind.web.engine import Engine
+from bind.web.refusals import in_plain_words
+from bind.web.uploads import Upload
+
+MAX_WORDS = 100
+ARGUMENTS = pydantic.TypeAdapter(tuple[gr.FileData, str, float | None, bool | None, gr.FileData | None])
+
+
+class Api:
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+
+    def detect(
+        self,
+        photo: gr.FileData,
+        find: str,
+        confidence: float | None = None,
+        closer: bool | None = None,
+        tuning: gr.FileData | None = None,
+    ) -> dict[str, Any]:
+        """Finds things, such as "cat, remote control", in a photo. Boxes are left, top, right, bottom in its pixels."""
+        try:
+            file, find, confidence, closer, tuning = ARGUMENTS.validate_python(
+                (photo, find, confidence, closer, tuning)
+            )
+            return self._detect(_upload(file), find, confidence, closer, tuning and _upload(tuning), self._call())
+        except Left:
+            return {}
+        except pydantic.ValidationError:
+            message = "Give an uploaded photo, text, a number, and true or false."
+        except Exception as error:
+            message = in_plain_words(error)
+        raise gr.Error(message, print_exception=False)
+
+    def _detect(
+        self, photo: Upload, find: str, confidence: float | None, closer: bool | None, tuning: Upload | None, call: Call
+    ) -> dict[str, Any]:
+        if len(phrases := split_phrases(find)) > MAX_WORDS:
+            raise InputError(f"That is {len(phrases)} things to look for, and the server takes {MAX_WORDS} at a time.")
+        if confidence is not None and not 0 <= confidence <= 1:
+            raise InputError(f"The confidence must be between 0 and 1, and {confidence:g} is not.")
+        gather(phrases)
+        detector = self.engine.detector(call, tuning)
+        from bind.data.exports import Labelled
+
+        scene = self.engine.scene(photo, call)
+        self.engine.read(phrases, call)
+        [answer] = deque(call.steps(detector.answers(scene, phrases, closer=closer)), 1)
+        found = answer.detections(detector.threshold if confidence is None else confidence)
+        return Labelled(Path(photo.path), photo.name, scene.size, found).as_json()
+
+    def _call(self) -> Call:
+        """A generator would hear of a caller's leaving, but would change what plain HTTP callers receive."""
+        events, event_id = LocalContext.blocks.get()._queue.event_ids_to_events, LocalContext.event_id.get()
+
+        def present() -> bool:
+            return bool((event := events.get(event_id)) and event.alive)
+
+        return Call(self.engine.scheduler, LocalContext.request.get().session_hash, present)
+
+
+def _upload(file: gr.FileData) -> Upload:
+    return Upload(path=file.path, name=(file.orig_name or Path(file.path).name)[-1000:])
