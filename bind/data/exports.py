@@ -1,135 +1,110 @@
-"""Results as files: tables, JSON, crops, annotated pictures and labelled data sets."""
+"""Samples as files: JSON, annotated pictures, crops and labelled sets."""
 
-import csv
 import io
-import re
-import shutil
-import tempfile
 import zipfile
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import supervision as sv
 from PIL import Image
 
 from bind.data.drawing import COLOURS, annotate
-from bind.data.pictures import load_picture, to_unit
+from bind.data.names import file_stem, unique_stems
+from bind.data.pictures import to_unit
+from bind.data.sample import Box, Sample
+from bind.data.sets import FORMATS
+from bind.data.tables import BOXES_FILE, COUNTS_FILE, boxes_table, counts_table
+from bind.errors import InputError
+from bind.files import replacing
 
-LABEL_FORMATS = ("coco", "yolo", "voc")
-_RESERVED = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.IGNORECASE)  # Windows cannot make such files
-
-
-@dataclass(frozen=True, eq=False)
-class Labelled:
-    """A photo and its boxes."""
-
-    path: Path
-    name: str  # as the user knows it
-    size: tuple[int, int]
-    found: sv.Detections
-
-    def boxes(self) -> list[dict[str, Any]]:
-        return [
-            {"label": str(data["class_name"]), "confidence": round(float(confidence or 0), 4), "box": _rounded(xyxy)}
-            for xyxy, _, confidence, _, _, data in self.found
-        ]
-
-    def as_json(self) -> dict[str, Any]:
-        return {"photo": self.name, "width": self.size[0], "height": self.size[1], "detections": self.boxes()}
-
-    def annotated(self, colours: Sequence[str] = COLOURS) -> bytes:
-        return _jpeg(annotate(load_picture(self.path, name=self.name).image, self.found, colours))
+LONGEST_JPEG = 65_500  # pixels a side
 
 
-def _rounded(values: Iterable[float]) -> list[float]:
-    return [round(float(value), 1) for value in values]
-
-
-def _jpeg(image: Image.Image) -> bytes:
-    file = io.BytesIO()
-    image.save(file, "JPEG", quality=95)
+def encoded(image: Image.Image, kind: str = "JPEG") -> bytes:
+    """Pixels alone: no EXIF, profile, comment or thumbnail."""
+    if kind == "JPEG" and max(image.size) > LONGEST_JPEG:
+        raise InputError(f"A picture of {image.width} x {image.height} is too long to be saved as a JPEG.")
+    image.info, file = {}, io.BytesIO()
+    options: dict[str, Any] = {"quality": 95} if kind == "JPEG" else {"compress_level": 3}
+    image.save(file, kind, **options)
     return file.getvalue()
 
 
-def file_stem(text: str) -> str:
-    """Letters, digits and dashes only, so that users' text can name a file on any system and no folder."""
-    stem = re.sub(r"[^\w-]+", "_", text).strip("_-")[:50] or "unnamed"
-    return f"{stem}_" if _RESERVED.fullmatch(stem) else stem
+def as_json(sample: Sample) -> dict[str, Any]:
+    width, height = sample.upright_size
+    return {"photo": sample.name, "width": width, "height": height, "detections": [b.as_json() for b in sample.boxes]}
 
 
-def unique_stems(names: Iterable[str]) -> list[str]:
-    """File stems for photos' names, distinct even where letter case is ignored."""
-    stems: dict[str, str] = {}
-    for name in names:
-        stem = base = file_stem(Path(name.replace("\\", "/")).stem)
-        number = 1
-        while stem.casefold() in stems:
-            number += 1
-            stem = f"{base}-{number}"
-        stems[stem.casefold()] = stem
-    return list(stems.values())
+def annotated(sample: Sample, classes: Sequence[str], colours: Sequence[str] = COLOURS) -> bytes:
+    """A JPEG of the photo with its boxes and outlines. A class's colour goes by its place."""
+    return encoded(annotate(sample.picture().image, sample.boxes, classes, colours))
 
 
-def _table(rows: Iterable[Sequence[object]]) -> bytes:
-    """CSV with the mark by which Excel knows UTF-8. Text that a spreadsheet would run gets a leading apostrophe."""
-    text = io.StringIO()
-    runs = re.compile(r"\s*[=+\-@]|[\t\r]")
-    csv.writer(text).writerows([f"'{c}" if isinstance(c, str) and runs.match(c) else c for c in row] for row in rows)
-    return text.getvalue().encode("utf-8-sig")
+@contextmanager
+def new_zip(target: Path) -> Iterator[zipfile.ZipFile]:
+    """It takes the target's place only once it is whole."""
+    with replacing(target) as file, zipfile.ZipFile(file, "w") as archive:
+        yield archive
 
 
-def boxes_table(photos: Iterable[Labelled]) -> bytes:
-    rows = [(p.name, box["label"], box["confidence"], *box["box"]) for p in photos for box in p.boxes()]
-    return _table([("photo", "label", "confidence", "left", "top", "right", "bottom"), *rows])
+def named_boxes(sample: Sample) -> Iterator[tuple[str, Box]]:
+    """Each box with a file stem: cup-1, cup-2, spoon-1."""
+    seen = Counter[str]()
+    for box in sample.boxes:
+        stem = file_stem(box.label or "")
+        seen[stem.casefold()] += 1
+        yield f"{stem}-{seen[stem.casefold()]}", box
 
 
-def counts_table(photos: Sequence[Labelled], classes: Sequence[str]) -> bytes:
-    counts = [Counter(photo.found.data["class_name"]) for photo in photos]
-    rows = [(photo.name, *(count[name] for name in classes)) for photo, count in zip(photos, counts, strict=True)]
-    return _table([("photo", *classes), *rows])
-
-
-def write_crops(photo: Labelled, target: Path) -> None:
-    picture, seen = load_picture(photo.path, name=photo.name), Counter[str]()
-    with zipfile.ZipFile(target, "w") as archive:
-        for box in photo.boxes():
-            stem = file_stem(box["label"])
-            seen[stem.casefold()] += 1
-            crop = picture.part(to_unit(box["box"], picture.size)).image
-            archive.writestr(f"{stem}-{seen[stem.casefold()]}.jpg", _jpeg(crop))
+def write_crops(sample: Sample, target: Path) -> None:
+    picture = sample.picture()
+    with new_zip(target) as archive:
+        for stem, box in named_boxes(sample):
+            archive.writestr(f"{stem}.jpg", encoded(picture.part(to_unit(box.xyxy, picture.size)).image))
 
 
 def write_data_set(
-    photos: Sequence[Labelled],
+    samples: Sequence[Sample],
     classes: Sequence[str],
     labels: str,
     target: Path,
     skipped: Sequence[str] = (),
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> None:
-    """A zip of the tables, the photos as upright JPEGs without metadata, and labels in one of `LABEL_FORMATS`."""
-    with tempfile.TemporaryDirectory() as temporary:
-        root = Path(temporary) / "set"
-        (root / "images").mkdir(parents=True)
-        annotations = {}
-        for photo, stem in zip(photos, unique_stems(photo.name for photo in photos), strict=True):
-            copy = root / "images" / f"{stem}.jpg"
-            copy.write_bytes(_jpeg(load_picture(photo.path, name=photo.name).image))
-            annotations[str(copy)] = sv.Detections(photo.found.xyxy, class_id=photo.found.class_id)
-            progress(len(annotations), len(photos))
-        data = sv.DetectionDataset(list(classes), list(annotations), annotations)
-        if labels == "coco":
-            data.as_coco(annotations_path=str(root / "annotations.json"))
-        elif labels == "yolo":
-            data.as_yolo(annotations_directory_path=str(root / "labels"), data_yaml_path=str(root / "data.yaml"))
-        else:
-            data.as_pascal_voc(annotations_directory_path=str(root / "annotations"))
-        (root / "counts.csv").write_bytes(counts_table(photos, classes))
-        (root / "boxes.csv").write_bytes(boxes_table(photos))
+    """A zip of the tables, the photos as upright JPEGs without metadata, and labels as "coco", "yolo" or "voc".
+
+    A photo that can no longer be read joins `skipped`, so that it does not cost the others' labels.
+    """
+    classes, skipped = list(dict.fromkeys(classes)), list(skipped)
+    if unlisted := {box.label for sample in samples for box in sample.boxes} - set(classes):
+        raise InputError(f"A box has the label “{unlisted.pop()}”, which is not among the classes.")
+    packed: dict[str, Sample] = {}
+    with new_zip(target) as archive:
+        for done, (sample, stem) in enumerate(zip(samples, unique_stems(s.name for s in samples), strict=True), 1):
+            try:
+                archive.writestr(f"images/{stem}.jpg", encoded(sample.picture().image))
+                packed[f"{stem}.jpg"] = sample
+            except InputError as error:
+                skipped.append(str(error))
+            progress(done, len(samples))
+        if not packed:
+            raise InputError(" ".join(["There is no photo to pack.", *skipped[-1:]]))
+        files = FORMATS[labels].write([replace(sample, name=name) for name, sample in packed.items()], classes)
+        files[COUNTS_FILE] = counts_table(list(packed.values()), classes, list(packed))
+        files[BOXES_FILE] = boxes_table(list(packed.values()), list(packed))
         if skipped:
-            (root / "skipped.txt").write_text("\n".join(skipped) + "\n", encoding="utf-8")
-        target.parent.mkdir(parents=True, exist_ok=True)
-        shutil.move(shutil.make_archive(str(root), "zip", root), target)
+            files["skipped.txt"] = ("\n".join(skipped) + "\n").encode(errors="replace")
+        for name, content in files.items():
+            archive.writestr(name, content, zipfile.ZIP_DEFLATED)
+
+
+def is_data_set(path: Path) -> bool:
+    """Whether `write_data_set` made it."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return {COUNTS_FILE, BOXES_FILE} <= set(archive.namelist())
+    except zipfile.BadZipFile:
+        return False

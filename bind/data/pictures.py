@@ -1,15 +1,20 @@
 """Any picture -> upright RGB, and the one place that maps between its pixels and the model's unit square."""
 
 import io
+import itertools
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 import pillow_heif
 from numpy.typing import ArrayLike, NDArray
-from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageSequence, UnidentifiedImageError
 
+from bind.data.colour import to_srgb
 from bind.errors import InputError
 
 FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "GIF", "BMP")
@@ -17,7 +22,7 @@ SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".avif", ".heic", ".heif", ".tif", ".tiff", ".gif", ".bmp"}
 )
 MAX_PIXELS = 260_000_000  # above the 200 MP of the largest phone cameras
-WORKING_SIDE = 1024  # detail that the towers can use; a JPEG is decoded no larger than it takes to keep this
+WORKING_SIDE = 1024  # detail that the towers can use; a picture is read no larger than it takes to keep this
 TILED_SIDE = 2 * WORKING_SIDE  # the same for a closer look
 
 pillow_heif.register_heif_opener()
@@ -42,6 +47,7 @@ class Picture:
     image: Image.Image
     size: tuple[int, int]
     name: str
+    left_out: str | None = None  # a sentence, where the file holds further pages or frames
 
     def square(self, side: int) -> NDArray[np.uint8]:
         """Squashed to (side, side, 3), never cropped, so that the unit square covers the whole picture."""
@@ -72,23 +78,36 @@ def to_unit(pixel_xyxy: ArrayLike, size: tuple[int, int]) -> NDArray[np.float32]
 def load_picture(source: PictureSource, *, name: str | None = None, keep: int | None = None) -> Picture:
     """Read a file or a PIL image, by its content and not its extension.
 
-    `keep` lets a large JPEG be decoded at reduced size, with both sides at least that long.
+    With `keep`, a large picture is reduced as it is read, with both sides at least that long.
     Raises `InputError`, naming the file and the cause.
     """
     if isinstance(source, Picture):
         return source
     if not isinstance(source, str | os.PathLike | Image.Image):
         raise InputError(f"A picture must be a path or a PIL image, not {type(source).__name__}.")
-    name = name or ("the picture" if isinstance(source, Image.Image) else Path(source).name)
-    try:
+    name, left_out = name or ("the picture" if isinstance(source, Image.Image) else Path(source).name), None
+    with _naming_faults(name):
         if isinstance(source, Image.Image):
             _check_size(source, name)
             source.load()
             image, size = source, source.size
         else:
-            image, size = _decode(Path(source), name, keep)
+            image, size, left_out = _decode(Path(source), name, keep)
         turn = _turn(image)
-        upright = _rgb(image)
+        # Each step drops the one before, so that a huge picture is held at full size at most twice.
+        image = to_srgb(image, max(1, min(image.size) // keep) if keep else 1)
+    if turn is not None:
+        image, size = image.transpose(turn), size[::-1] if turn in _SIDEWAYS else size
+    elif image is source:
+        image = image.copy()
+    image.info = {}  # no orientation to apply twice, and no GPS position to pass on
+    return Picture(image, size, name, left_out)
+
+
+@contextmanager
+def _naming_faults(name: str) -> Iterator[None]:
+    try:
+        yield
     except InputError:
         raise
     except FileNotFoundError:
@@ -105,19 +124,14 @@ def load_picture(source: PictureSource, *, name: str | None = None, keep: int | 
         raise _too_large(name) from None
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:  # each decoder has its own kind
         raise InputError(f"Cannot read {name}: the file is damaged or cut short.") from error
-    if turn is not None:
-        upright = upright.transpose(turn)
-        size = size[::-1] if turn in _SIDEWAYS else size
-    upright.info = {}  # no orientation to apply twice, and no GPS position to pass on
-    return Picture(upright, size, name)
 
 
-def pictures_in(folder: Path) -> list[Path]:
-    """The folder's own picture files, by name, without the hidden copies that macOS leaves."""
-    paths = sorted(p for p in folder.iterdir() if p.suffix.lower() in SUFFIXES and not p.name.startswith("."))
-    if not paths:
-        raise InputError(f"The folder {folder} holds no pictures.")
-    return paths
+def upright_size(path: Path, name: str) -> tuple[int, int]:
+    """From the header alone."""
+    with _naming_faults(name), path.open("rb") as file:
+        image = _open(file, name)
+        sideways = image.format != "TIFF" and _turn(image) in _SIDEWAYS  # Pillow gives a TIFF's size upright
+        return image.size[::-1] if sideways else image.size
 
 
 def _too_large(name: str) -> InputError:
@@ -131,19 +145,25 @@ def _check_size(image: Image.Image, name: str) -> None:
         raise InputError(f"Cannot read {name}: it has no pixels.")
 
 
-def _decode(path: Path, name: str, keep: int | None) -> tuple[Image.Image, tuple[int, int]]:
-    """-> the decoded picture, and its size before any reduction."""
-    if path.is_file() and not path.stat().st_size:
+def _open(file: BinaryIO, name: str) -> Image.Image:
+    if not file.read(1):
         raise InputError(f"Cannot read {name}: the file is empty.")
+    file.seek(0)
+    image = Image.open(file, formats=FORMATS)
+    _check_size(image, name)
+    return image
+
+
+def _decode(path: Path, name: str, keep: int | None) -> tuple[Image.Image, tuple[int, int], str | None]:
+    """-> the decoded picture, its size before any reduction, and what else the file holds."""
     with path.open("rb") as file:
-        image: Image.Image = Image.open(file, formats=FORMATS)
-        _check_size(image, name)
+        image = _open(file, name)
         if image.format not in ("JPEG", "MPO"):
             image.load()
-            return image, image.size
+            return image, image.size, _further_pages(path, name) if getattr(image, "is_animated", False) else None
         size = image.size
         try:
-            return _decode_jpeg(image, keep), size
+            return _decode_jpeg(image, keep), size, None
         except OSError:
             # Given the end marker that it lacks, the decoder finishes, and paints what was lost flat grey.
             image = _decode_jpeg(Image.open(io.BytesIO(path.read_bytes() + b"\xff\xd9"), formats=["JPEG"]), keep)
@@ -151,7 +171,19 @@ def _decode(path: Path, name: str, keep: int | None) -> tuple[Image.Image, tuple
             foot = np.asarray(image.crop((0, max(0, image.height - tolerated), image.width, image.height)))
             if np.isin(foot, (127, 128)).all():
                 raise
-            return image, size
+            return image, size, None
+
+
+def _further_pages(path: Path, name: str) -> str | None:
+    """A TIFF's thumbnails and masks are no pages."""
+    with Image.open(path, formats=FORMATS) as image:
+        if image.format != "TIFF":
+            return f"Only the first frame of {name} was read."
+        with suppress(OSError, ValueError, SyntaxError, TypeError):  # a damaged page is left out too
+            later = itertools.islice(ImageSequence.Iterator(image), 1, None)
+            if all(page.getexif().get(ExifTags.Base.NewSubfileType, 0) & 0b101 for page in later):
+                return None
+    return f"Only the first page of {name} was read. Save the other pages as pictures of their own."
 
 
 def _decode_jpeg(image: Image.Image, keep: int | None) -> Image.Image:
@@ -163,33 +195,7 @@ def _decode_jpeg(image: Image.Image, keep: int | None) -> Image.Image:
 
 def _turn(image: Image.Image) -> Image.Transpose | None:
     """What makes the picture upright. `ImageOps.exif_transpose` rewrites the EXIF block, and fails on a damaged one."""
-    try:
-        return _TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    try:  # PNG's own method would decode the pixels to look behind them
+        return _TURNS.get(Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1))
     except Exception:  # damaged EXIF fails in many ways, and a viewer shows such a photo unturned too
         return None
-
-
-def _rgb(image: Image.Image) -> Image.Image:
-    """A new 8-bit RGB image, with anything transparent on white."""
-    if image.mode.startswith("I") or image.mode == "F":
-        values = np.nan_to_num(np.asarray(image, dtype=np.float32), posinf=0, neginf=0)
-        whites = (65535,) if image.mode.startswith("I;16") else (1, 255, 65535)
-        white = next((w for w in whites if values.max() <= w), values.max())
-        grey = (values.clip(0) * (255 / white)).round().astype(np.uint8)
-        if "transparency" in image.info:
-            grey[values == image.info["transparency"]] = 255
-        return Image.fromarray(grey).convert("RGB")
-    if image.has_transparency_data:
-        clear = image.convert("RGBA")
-        page = Image.new("RGB", image.size, "white")
-        page.paste(clear, mask=clear)
-        return page
-    if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
-        try:
-            printed = ImageCms.profileToProfile(
-                image, ImageCms.getOpenProfile(io.BytesIO(profile)), ImageCms.createProfile("sRGB"), outputMode="RGB"
-            )
-        except ImageCms.PyCMSError:  # a damaged profile: the plain conversion is close enough
-            printed = None
-        return printed or image.convert("RGB")
-    return image.convert("RGB")

@@ -4,11 +4,16 @@ import dataclasses
 import functools
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from bind.data.pictures import Picture, load_picture
+from bind.data.pictures import Picture, load_picture, upright_size
 from bind.errors import InputError
 from bind.files import content_key
+
+if TYPE_CHECKING:
+    import supervision as sv
+
+    from bind.data.outline import Outline
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,11 +23,33 @@ class Box:
     confidence: float | None = None  # None where a person drew it
     crowd: bool = False  # a detection on it is neither right nor wrong
     area: float | None = None  # of the object's outline, where the labels give it
+    also: tuple[str, ...] = dataclasses.field(default=(), repr=False)  # other asked names that fit it
+    outline: "Outline | None" = dataclasses.field(default=None, repr=False)
 
     @property
     def size(self) -> tuple[float, float]:
         left, top, right, bottom = self.xyxy
         return right - left, bottom - top
+
+    def as_json(self) -> dict[str, Any]:
+        entry = {
+            "label": self.label,
+            "confidence": None if self.confidence is None else round(self.confidence, 4),
+            "box": [round(float(value), 1) for value in self.xyxy],
+            "also": list(self.also),
+        }
+        return entry if self.outline is None else entry | {"outline": self.outline.as_json()}
+
+
+def boxes_of(found: "sv.Detections") -> tuple[Box, ...]:
+    """The rows of what `Detector.detect` gave."""
+    assert found.confidence is not None
+    also, outlines = found.data.get("also", [()] * len(found)), found.data.get("outline", [None] * len(found))
+    rows = zip(found.xyxy.tolist(), found.data["class_name"], found.confidence.tolist(), also, outlines, strict=True)
+    return tuple(
+        Box(tuple(xyxy), str(name), confidence, also=tuple(map(str, others)), outline=outline)
+        for xyxy, name, confidence, others, outline in rows
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +77,10 @@ class Sample:
         """The classes that have a box."""
         return frozenset(box.label for box in self.boxes if box.label)
 
+    @property
+    def upright_size(self) -> tuple[int, int]:
+        return self.size or upright_size(self.path, self.name)
+
     def picture(self, keep: int | None = None) -> Picture:
         """Raises `InputError` if the photo cannot be read, or is not the size that its boxes were made for."""
         picture = load_picture(self.path, name=self.name, keep=keep)
@@ -69,6 +100,7 @@ class Category(NamedTuple):
 class LabelledSet:
     samples: list[Sample]
     categories: list[Category]
+    left_out: tuple[str, ...] = ()  # a sentence for each thing in its folder that is no part of it
 
     @property
     def names(self) -> list[str]:

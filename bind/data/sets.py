@@ -1,63 +1,28 @@
 """Reads labelled and captioned sets as samples, and reports what is wrong with them by name."""
 
-import math
-from collections import Counter
+import atexit
+import posixpath
+import shutil
+import tempfile
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
-
-import pydantic
+from types import ModuleType
 
 from bind.data.captions.tables import read_rows
-from bind.data.sample import Box, Category, LabelledSet, Sample
+from bind.data.labels import coco, voc, yolo
+from bind.data.labels.reading import Reading, key
+from bind.data.sample import LabelledSet, Sample
+from bind.data.sources import TEXTS, File, files_in, unpacked
+from bind.data.tables import COUNTS_FILE, never_asked
 from bind.errors import InputError
 from bind.files import named_file
-from bind.text import normal_form, tidy
+from bind.text import listed
 
+FORMATS: dict[str, ModuleType] = {"coco": coco, "voc": voc, "yolo": yolo}  # a set in two forms is read in the first
 SHOWN_FAULTS = 20
 CAPTIONS_FILE = "metadata.csv"
-
-
-class Entry(pydantic.BaseModel, coerce_numbers_to_str=True):
-    pass
-
-
-class CocoImage(Entry):
-    id: int | str
-    file_name: str
-    width: pydantic.PositiveInt
-    height: pydantic.PositiveInt
-    neg_category_ids: list[int] | None = None  # LVIS: the only classes known to be absent
-    not_exhaustive_category_ids: list[int] = []
-
-
-class CocoBox(Entry):
-    image_id: int | str
-    category_id: int
-    bbox: tuple[float, float, float, float]  # x, y, width, height
-    area: float | None = None
-    iscrowd: bool = False
-
-    @property
-    def xyxy(self) -> tuple[float, float, float, float]:
-        x, y, width, height = self.bbox
-        return x, y, x + width, y + height
-
-
-class CocoCategory(Entry):
-    id: int
-    name: str
-    split: str | None = None
-
-    @property
-    def phrase(self) -> str:
-        """The name as a query: label files write `traffic_light`."""
-        return normal_form(tidy(self.name.replace("_", " ")))
-
-
-class CocoFile(Entry):
-    images: list[CocoImage]
-    annotations: list[CocoBox]
-    categories: list[CocoCategory]
+NEARBY = 4  # folders down from a file of labels
 
 
 def report(place: Path | str, faults: list[str]) -> None:
@@ -66,68 +31,96 @@ def report(place: Path | str, faults: list[str]) -> None:
         raise InputError("\n  ".join([f"{place} cannot be used:", *faults[:SHOWN_FAULTS], *more]))
 
 
-def labels_file(folder: Path) -> Path:
-    """`annotations.json`, or else the only JSON file in the folder or in its `annotations/`."""
-    if folder.is_file():
-        return folder
-    if (folder / "annotations.json").is_file():
-        return folder / "annotations.json"
-    found = [p for p in sorted([*folder.glob("*.json"), *folder.glob("annotations/*.json")]) if p.name[0] != "."]
-    if len(found) != 1:
-        cause = f"holds several ({', '.join(p.name for p in found)}): name one" if found else "holds none"
-        raise InputError(f"A COCO-format set needs one JSON file of labels, and {folder} {cause}.")
-    return found[0]
+def is_labelled(path: Path) -> bool:
+    """Whether `read_labelled` is the reader for a folder, a zip or a file. It opens no photo, and checks no box."""
+    if not path.exists():
+        return False
+    with tempfile.TemporaryDirectory(prefix="bind-") as scratch:
+        return holds_labels(_gather(path, Path(scratch), TEXTS)[0])
 
 
-def read_labelled(folder: Path, *, strict_boxes: bool = True) -> LabelledSet:
-    """`folder` may be the labels file itself. Without `strict_boxes`, empty or outlying boxes are let through."""
-    path = labels_file(folder)
+def holds_labels(files: Sequence[File]) -> bool:
+    return any(form.find(files) for form in FORMATS.values()) or any(map(yolo.holds_rows, files))
+
+
+def read_labelled(path: Path, *, strict_boxes: bool = True, scratch: Path | None = None) -> LabelledSet:
+    """A COCO, YOLO or VOC set: its folder, its zip, or its JSON or YAML file.
+
+    Without `strict_boxes`, empty or outlying boxes are let through. A zip is unpacked into `scratch`, or else into a
+    folder that lasts as long as the program.
+    """
+    if not path.exists():
+        raise InputError(f"There is no {path}.")
+    if scratch is None and path.suffix.lower() == ".zip":
+        scratch = Path(tempfile.mkdtemp(prefix="bind-"))
+        atexit.register(shutil.rmtree, scratch, ignore_errors=True)
+    files, root = _gather(path, scratch or Path())
+    return _read(Reading(files, strict_boxes, root), str(path))
+
+
+def labelled_from(files: Sequence[File], name: str, *, strict_boxes: bool = True) -> LabelledSet:
+    """A set among files that `unpacked` gave. No other file is opened, whatever path the labels name."""
+    return _read(Reading(files, strict_boxes), name)
+
+
+def _gather(path: Path, scratch: Path, suffixes: frozenset[str] | None = None) -> tuple[list[File], Path | None]:
+    """-> the set's files, and their folder unless they came from a zip."""
+    if path.is_dir():
+        files = list(files_in(path))
+        if any(map(yolo.holds_rows, files)) and not yolo.find(files):  # one of train, valid and test
+            files += [file for file in files_in(path.resolve().parent, depth=0) if file.suffix in yolo.CONFIGS]
+        return files, path
+    if path.suffix.lower() == ".zip":
+        inside = unpacked([File(path.name, path)], scratch, suffixes)
+        return [File(file.name.removeprefix(f"{path.name}/"), file.path) for file in inside], None
+    home = path.absolute().parent
+    root = home.parent if home.name.lower() == "annotations" else home
+    labels = File(path.absolute().relative_to(root).as_posix(), path)
+    rivals = {".json", ".xml", *yolo.CONFIGS, *[".txt"] * (labels.suffix not in yolo.CONFIGS)}
+    return [labels, *(file for file in files_in(root, NEARBY) if file.suffix not in rivals)], root
+
+
+def _read(reading: Reading, name: str) -> LabelledSet:
+    form, labels = _format(reading.files, name)
     try:
-        data = CocoFile.model_validate_json(path.read_text(encoding="utf-8-sig"))
-    except pydantic.ValidationError as error:
-        report(path, [_describe(fault) for fault in error.errors()])
-        raise
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    root = path.parent.parent if path.parent.name == "annotations" else path.parent
-    places = [root / "images", root, root / "data", root / path.stem.rpartition("_")[2]]  # instances_val2017.json
-    faults = [] if data.images and data.categories else ["it lists no photos or no classes"]
-    for kind, entries in (("photos", data.images), ("classes", data.categories)):
-        faults += [f"{n} {kind} share the id {id}" for id, n in Counter(e.id for e in entries).items() if n > 1]
-    faults += [f"the class with the id {c.id} has no name" for c in data.categories if not c.phrase]
-    paths = {}
-    for image in data.images:
-        paths[image.id] = named_file(places, image.file_name)
-        if not paths[image.id].is_file():
-            faults.append(f"the photo {image.file_name} is missing")
-    images, classes = {i.id: i for i in data.images}, {c.id for c in data.categories}
-    boxes: dict[int | str, list[CocoBox]] = {id: [] for id in images}
-    for box in data.annotations:
-        owner = images.get(box.image_id)
-        if owner is None:
-            faults.append(f"a box belongs to the photo id {box.image_id}, which is not listed")
-        elif box.category_id not in classes:
-            faults.append(f"a box in {owner.file_name} has the class id {box.category_id}, which is not listed")
-        elif not all(map(math.isfinite, box.bbox)) or (strict_boxes and not _lies_in(box, owner)):
-            faults.append(f"the box {list(box.bbox)} in {owner.file_name} is empty or lies outside the photo")
-        else:
-            boxes[owner.id].append(box)
-    report(path, faults)
-    names = {category.id: category.phrase for category in data.categories}
-    every = frozenset(names.values())
-    samples = [_sample(image, paths[image.id], boxes[image.id], names, every) for image in data.images]
-    return LabelledSet(samples, [Category(c.id, c.phrase, c.split) for c in data.categories])
+        categories = form.read(labels, reading)
+    except InputError as error:
+        reading.faults.append(str(error))
+    if not reading.faults and not (reading.samples and categories):
+        reading.faults.append("it lists no photos or no classes")
+    report(name, reading.faults)
+    names = frozenset(category.name for category in categories)
+    skipped = {} if form is coco else _never_asked(reading.files)
+    samples = [
+        replace(sample, checked=(sample.checked & names) - skipped.get(key(sample.name), set()))
+        if skipped or not sample.checked <= names
+        else sample
+        for sample in reading.samples
+    ]
+    used = {sample.path for sample in samples}
+    unlabelled = [photo.name for photo in reading.photos if photo.path not in used]
+    return LabelledSet(samples, categories, (f"The labels do not name {listed(unlabelled)}.",) if unlabelled else ())
 
 
-def _sample(image: CocoImage, path: Path, boxes: list[CocoBox], names: dict[int, str], every: frozenset[str]) -> Sample:
-    checked = every
-    if image.neg_category_ids is not None:
-        known = {*image.neg_category_ids, *(box.category_id for box in boxes)}
-        checked = frozenset(names[id] for id in known if id in names)
-    if image.not_exhaustive_category_ids:
-        checked -= {names.get(id) for id in image.not_exhaustive_category_ids}
-    labelled = tuple(Box(box.xyxy, names[box.category_id], crowd=box.iscrowd, area=box.area) for box in boxes)
-    return Sample(image.file_name, path, (image.width, image.height), labelled, checked=checked, id=image.id)
+def _format(files: Sequence[File], name: str) -> tuple[ModuleType, list[File]]:
+    for form in FORMATS.values():
+        if labels := form.find(files):
+            return form, labels
+    if any(map(yolo.holds_rows, files)):
+        raise InputError(f"{name} has YOLO labels, but no data.yaml or classes.txt that names their classes.")
+    if broken := [file for file in files if file.suffix == ".json"][:1]:  # its reader says what is amiss
+        return coco, broken
+    raise InputError(f"{name} holds no labels: no COCO JSON file, no YOLO text files and no Pascal VOC XML files.")
+
+
+def _never_asked(files: Sequence[File]) -> dict[str, set[str]]:
+    """YOLO and VOC cannot say that a class was not looked for in a photo, but the table in our zip does."""
+    return {
+        key(posixpath.join(posixpath.dirname(file.name), "images", photo)): classes
+        for file in files
+        if posixpath.basename(file.name) == COUNTS_FILE
+        for photo, classes in never_asked(file).items()
+    }
 
 
 def read_captioned(folder: Path) -> list[Sample]:
@@ -139,13 +132,4 @@ def read_captioned(folder: Path) -> list[Sample]:
     for name, caption in read_rows(table, str(table)):
         captions.setdefault(named_file([folder], name), []).append(tuple(words_in(caption)))
     report(table, [f"the photo {path.name} is missing" for path in captions if not path.is_file()])
-    return [Sample(path.name, path, captions=tuple(filter(None, own))) for path, own in captions.items()]
-
-
-def _describe(fault: Any) -> str:
-    return f"{'.'.join(map(str, fault['loc'])) or 'the file'}: {fault['msg']}"
-
-
-def _lies_in(box: CocoBox, image: CocoImage) -> bool:
-    left, top, right, bottom = box.xyxy
-    return max(left, 0) < min(right, image.width) and max(top, 0) < min(bottom, image.height)
+    return [Sample(path.name, path, captions=tuple(filter(None, words))) for path, words in captions.items()]

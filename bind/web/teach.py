@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import pydantic
 
 from bind.data.captions.pairs import Pairing, pair
-from bind.data.captions.sources import File, unpacked
+from bind.data.sources import File, unpacked
 from bind.errors import InputError
 from bind.text import split_phrases
 from bind.tuning.syllabus import MAX_PHOTOS, Syllabus

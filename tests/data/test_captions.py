@@ -9,14 +9,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bind import InputError
-from bind.data.captions import sources, tables
+from bind.data import sources
+from bind.data.captions import tables
 from bind.data.captions.pairs import pair, pair_path
-from bind.data.captions.sources import File
 from bind.data.captions.words import words_of
+from bind.data.sources import File
 from bind.text import tidy
 
 EXPECTED = {"Café 1.JPG": ["Rex, on the sofa", "Rex asleep"], "b.png": ["René’s mug"]}
-ROWS = [(name, caption) for name, own in EXPECTED.items() for caption in own]
+ROWS = [(name, caption) for name, captions in EXPECTED.items() for caption in captions]
 CSV = 'Café 1.JPG,"Rex, on the sofa"\nCafé 1.JPG,Rex asleep\nb.png,René’s mug\n'
 SEMICOLONS = "".join(f"{name};{caption}\r\n" for name, caption in ROWS)
 COCO = {
@@ -37,6 +38,13 @@ FORMS = {
     "no extensions": {"a.csv": "image,caption\n" + CSV.replace(".JPG", "").replace(".png", "")},
     "columns": {
         "a.csv": "id;Caption 1;photo;Caption 2\n1;Rex, on the sofa;Café 1.JPG;Rex asleep\n2;René’s mug;b.png\n"
+    },
+    "a name and a date": {"a.csv": "Name;Caption;Date\r\n" + SEMICOLONS.replace("\r", ";1 May\r")},
+    "German headings": {"a.csv": "Datei;Beschreibung;Ort\r\n" + SEMICOLONS.replace("\r", ";Bonn\r")},
+    "unknown headings": {"a.csv": "Kuva;Selite;Vuosi\r\n" + SEMICOLONS.replace("\r", ";2024\r")},
+    "markup": {"a.csv": CSV.replace("René’s mug", "<p><B>Ren&eacute;</B>’s&nbsp;mug<br/></p>")},
+    "a line break in the first column": {
+        "a.csv": "text,file_name\n" + "".join('"{1}",{0}\n'.format(*row).replace(" ", "\n", 1) for row in ROWS)
     },
     "JSON Lines": {"m.jsonl": "\r\n\r\n".join(json.dumps({"file_name": n, "text": c}) for n, c in ROWS)},
     "JSON Lines with lists": {
@@ -63,7 +71,7 @@ def zip_of(path, files, compression=zipfile.ZIP_DEFLATED):
 
 def paired(source, scratch):
     pairing = pair_path(source, scratch)
-    return {file.name.rpartition("/")[2]: own for file, own in pairing.captions.items()}, pairing.left_out
+    return {file.name.rpartition("/")[2]: texts for file, texts in pairing.captions.items()}, pairing.left_out
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -87,10 +95,56 @@ def test_a_zip_from_macos_keeps_its_accents(tmp_path):
     assert list(paired(archive, tmp_path)[0].values()) == [["a cat"]]
 
 
+@pytest.mark.parametrize(("name", "page"), [("Søren", 850), ("kočka", 852), ("кошка", 866), ("猫の写真", 932)])
+def test_a_zip_from_windows_pairs_in_its_old_code_page(tmp_path, name, page):
+    stored = f"{name}.jpg".encode(f"cp{page}")
+    archive = zip_of(tmp_path / "a.zip", {"X" * len(stored): "", "m.csv": f"{name}.jpg,a cat"})
+    archive.write_bytes(archive.read_bytes().replace(b"X" * len(stored), stored))
+    assert list(paired(archive, tmp_path)[0].values()) == [["a cat"]]
+
+
+WESTERN = (
+    "Zoë on the café sofa|a piñata|un caffè|crème brûlée|Müsli|große Tür|el niño|pão e maçã|blåbær|a “red” mug – £5|"
+    "Rex’s ball|a naïve cat|jalapeño|a 90° bend|Chloé|Björn|garçon|a €2 coin|château|Håkan|½ a lemon|Zoë|José|Rex…"
+)
+
+
+@pytest.mark.parametrize(
+    ("caption", "encoding"),
+    [
+        *((caption, "cp1252") for caption in WESTERN.split("|")),
+        ("kočka na stole", "cp1250"),
+        ("кошка на диване", "cp1251"),
+        ("kırmızı ağaç", "cp1254"),
+        ("ソファの上の猫", "cp932"),
+        ("沙发上的猫", "gbk"),
+        ("Rex’s Müsli", "mac_roman"),
+    ],
+)
+def test_a_table_in_an_old_code_page_keeps_its_letters(tmp_path, caption, encoding):
+    (tmp_path / "m.csv").write_bytes(f"file_name,text\r\n1.jpg,{caption}\r\n".encode(encoding))
+    assert tables.read_rows(tmp_path / "m.csv", "m.csv") == [("1.jpg", caption)]
+
+
+def test_columns_that_could_each_be_the_captions_are_named(tmp_path):
+    _, [sentence] = paired(
+        folder_of(tmp_path, {"1.jpg": "", "m.csv": "Kuva;Selite;Paikka\n1.jpg;kissa;Turku"}), tmp_path
+    )
+    assert "could be any of Selite, Paikka" in sentence
+
+
+def test_what_only_looks_like_markup_stays():
+    assert [tables.plain(text) for text in ("a <sks> dog", "R&D, 1 < 2 > 0")] == ["a <sks> dog", "R&D, 1 < 2 > 0"]
+
+
 def test_same_names_in_two_folders_keep_their_own_captions(tmp_path):
     files = {"a/1.jpg": "", "a/1.txt": "cat", "b/1.jpg": "", "c/1.jpg": "", "m.csv": "b/1.jpg,dog"}
     captions = pair_path(folder_of(tmp_path, files), tmp_path).captions
-    assert {file.name: own for file, own in captions.items()} == {"a/1.jpg": ["cat"], "b/1.jpg": ["dog"], "c/1.jpg": []}
+    assert {file.name: texts for file, texts in captions.items()} == {
+        "a/1.jpg": ["cat"],
+        "b/1.jpg": ["dog"],
+        "c/1.jpg": [],
+    }
 
 
 def test_what_is_left_out_is_named(tmp_path):
@@ -111,9 +165,9 @@ def test_what_is_left_out_is_named(tmp_path):
         ({"m.csv": "image,caption\n1.jpg,cat\n2.jpg,dog, ball\n"}, "Line 3 of m.csv has too many cells"),
         ({"m.csv": "1.jpg,cat, asleep\n2.jpg,dog\n"}, "Line 1 of m.csv has too many cells"),
         ({"m.csv": "image,caption,\n1.jpg,cat, sofa\n"}, "Line 2 of m.csv has too many cells"),
-        ({"m.csv": "1.jpg,Rex’s Müsli".encode("mac_roman")}, "letters of m.csv cannot be read"),
+        ({"m.csv": b"1.jpg,\x01\x02\x03\xff"}, "letters of m.csv cannot be read: its encoding"),
         ({"m.jsonl": '{"image": "1.jpg"}\n{"image"'}, "Line 2 of m.jsonl is not valid JSON"),
-        ({"m.csv": "1.jpg,кошка на диване".encode("cp1251")}, "letters of m.csv cannot be read"),
+        ({"m.csv": 'text,image\n"cat,1.jpg\ndog,2.jpg\n'}, "Line 2 of m.csv opens a quotation mark"),
         ({"1.jpg": "", "1.txt": "{\\rtf1 cat}"}, "1.txt is rich text"),
         ({"a.zip": "half a zip"}, "Cannot read a.zip"),
     ],

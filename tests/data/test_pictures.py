@@ -5,10 +5,11 @@ import zlib
 import numpy as np
 import pytest
 from known import photo
-from PIL import Image, ImageOps
+from PIL import Image, ImageCms, ImageOps
 
 from bind import InputError
-from bind.data.pictures import load_picture, pictures_in, to_pixels, to_unit
+from bind.data import colour
+from bind.data.pictures import load_picture, to_pixels, to_unit, upright_size
 
 CLEAN = Image.open(photo("coffee")).convert("RGB").resize((300, 200))
 
@@ -39,6 +40,7 @@ def test_every_orientation_comes_out_upright(tmp_path, kind, orientation):
     reference.info["exif"] = exif.tobytes()
     upright = ImageOps.exif_transpose(reference)
     path = saved(tmp_path / f"photo.{kind}", exif=exif.tobytes())
+    assert upright_size(path, "photo") == upright.size
     with Image.open(path) as opened:
         for picture in (load_picture(path), load_picture(opened)):
             assert picture.size == upright.size
@@ -144,10 +146,55 @@ def test_the_callers_image_is_left_alone():
     assert image.info["note"] == "mine"
 
 
-def test_a_folder_gives_its_pictures_only(tmp_path):
-    for name in ("b.JPG", "a.heic", "._b.JPG", "notes.txt"):
-        (tmp_path / name).touch()
-    assert [path.name for path in pictures_in(tmp_path)] == ["a.heic", "b.JPG"]
+@pytest.mark.parametrize(
+    ("dtype", "low", "span"), [("<u2", 7000, 900), ("<u2", 0, 4095), ("f4", -20, 60), ("i4", -999, 3000)]
+)
+def test_grey_that_uses_a_part_of_its_range_gets_its_own_contrast(tmp_path, dtype, low, span):
+    grey = CLEAN.convert("L")
+    values = (low + np.asarray(grey) / 255 * span).astype(dtype)
+    values[0, :3] = 65535  # hot pixels
+    assert distance(load_picture(saved(tmp_path / "thermal.tif", Image.fromarray(values))).image, grey) < 4
+
+
+def test_a_grey_tiff_in_which_zero_is_white(tmp_path):
+    grey = CLEAN.convert("L")
+    inverse = Image.fromarray((255 - np.asarray(grey)).astype("<u2") * 257)
+    assert distance(load_picture(saved(tmp_path / "x-ray.tif", inverse, tiffinfo={262: 0})).image, grey) < 1
+
+
+def red_for_blue():
+    """A profile whose red and blue have changed places."""
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    return profile.replace(b"rXYZ", b"####").replace(b"bXYZ", b"rXYZ").replace(b"####", b"bXYZ")
+
+
+@pytest.mark.parametrize(
+    ("mode", "kind"), [("RGB", "jpg"), ("RGB", "heic"), ("RGBA", "png"), ("P", "png"), ("RGB", "tif")]
+)
+def test_a_colour_profile_is_applied(tmp_path, mode, kind):
+    stored = Image.merge("RGB", CLEAN.split()[::-1]).convert(mode, palette=Image.Palette.ADAPTIVE)
+    assert distance(load_picture(saved(tmp_path / f"a.{kind}", stored, icc_profile=red_for_blue())).image, CLEAN) < 6
+    assert distance(load_picture(saved(tmp_path / "damaged.png", icc_profile=b"oops")).image, CLEAN) == 0
+
+
+@pytest.mark.parametrize(("kind", "unit"), [("tif", "page"), ("gif", "frame"), ("webp", "frame")])
+def test_further_pages_are_named_as_left_out(tmp_path, kind, unit):
+    picture = load_picture(saved(tmp_path / f"a.{kind}", save_all=True, append_images=[CLEAN.rotate(90)]))
+    assert picture.left_out.startswith(f"Only the first {unit} of a.{kind}")
+    assert distance(picture.image, CLEAN) < 8
+    assert load_picture(saved(tmp_path / f"b.{kind}")).left_out is None
+
+
+@pytest.mark.parametrize(
+    ("mode", "kind"), [("RGB", "png"), ("RGBA", "png"), ("P", "gif"), ("I;16", "png"), ("CMYK", "tif")]
+)
+def test_any_large_picture_is_reduced_as_it_is_read(tmp_path, monkeypatch, mode, kind):
+    path = saved(tmp_path / f"a.{kind}", CLEAN.convert("L").convert(mode) if mode == "I;16" else CLEAN.convert(mode))
+    whole = load_picture(path).image
+    monkeypatch.setattr(colour, "STRIP_PIXELS", 5000)
+    picture = load_picture(path, keep=60)
+    assert (picture.size, picture.image.size) == ((300, 200), (100, 67))
+    assert distance(picture.image, whole.reduce(3)) == 0
 
 
 def test_coordinates_map_both_ways_and_are_clipped():

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bind.data.captions.sources import File, files_in, unpacked
-from bind.data.captions.tables import TABLES, NoCaptionsError, read_rows, read_text
+from bind.data.captions.tables import NoCaptionsError, plain, read_captions, read_rows
 from bind.data.pictures import SUFFIXES
+from bind.data.sources import TABLES, File, files_in, spellings, unpacked
 from bind.errors import InputError
-from bind.text import listed, tidy
+from bind.text import listed
 
 SPREADSHEETS = frozenset({".xlsx", ".xls", ".ods", ".numbers"})
 
@@ -33,11 +33,11 @@ def pair_path(source: Path, scratch: Path, photos: Path | None = None) -> Pairin
         if file.suffix in TABLES:  # a name may lead anywhere; otherwise photos lie at most two folders down
             names = dict.fromkeys(row.photo.replace("\\", "/") for row in read_rows(source, source.name))
             named = [File(name, source.parent / name) for name in names if name.startswith(("/", "../"))]
-            files += [own for own in named if own.path.is_file()]
+            files += [photo for photo in named if photo.path.is_file()]
         photos = source.resolve().parent.parent if source.resolve().parent.name == "annotations" else source.parent
-        files += [own for own in files_in(photos, depth=3) if own.suffix in SUFFIXES]
+        files += [photo for photo in files_in(photos, depth=3) if photo.suffix in SUFFIXES]
     elif photos:
-        files += [own for own in files_in(photos) if own.suffix in SUFFIXES]
+        files += [photo for photo in files_in(photos) if photo.suffix in SUFFIXES]
     return pair(unpacked(dict.fromkeys(files), scratch))
 
 
@@ -63,16 +63,16 @@ def pair(files: Sequence[File]) -> Pairing:
     if others:
         left_out.append(f"Neither photos nor captions: {listed(others)}.")
     return Pairing(
-        {photo: list(dict.fromkeys(" ".join(text.split()) for text in own)) for photo, own in captions.items()},
+        {photo: list(dict.fromkeys(" ".join(text.split()) for text in texts)) for photo, texts in captions.items()},
         left_out,
     )
 
 
 def _lines(file: File) -> list[str]:
-    text = read_text(file.path, file.name)
+    text = read_captions(file.path, file.name)
     if text.startswith("{\\rtf"):
         raise InputError(f"{file.name} is rich text. Save it as plain text.")
-    return [line for line in map(tidy, text.splitlines()) if line]
+    return [line for line in map(plain, text.splitlines()) if line]
 
 
 def _add_table(table: File, photos: "_Photos", captions: dict[File, list[str]]) -> list[str]:
@@ -118,8 +118,8 @@ class _Photos:
     def __init__(self, photos: list[File]) -> None:
         self.all, self.folders = photos, set[tuple[str, ...]]()
         self.by_name: dict[tuple[object, str], list[File]] = defaultdict(list)  # by a place, and the name's last part
-        for photo in photos:
-            folder, last = _split(photo.name)
+        for photo, name in ((photo, name) for photo in photos for name in spellings(photo.name)):
+            folder, last = _split(name)
             self.folders.update(folder[:depth] for depth in range(len(folder) + 1))
             stem, suffix = posixpath.splitext(last)
             for spelling in (last, stem, *[f"{stem}.heic", f"{stem}.jpeg"] * (suffix == ".jpg")):  # phones convert
@@ -137,18 +137,20 @@ class _Photos:
             found = self.by_name[inner[-1], last] or self.by_name[home, last] or self.by_name[(), last]
         elif not found:  # in a folder below, or anywhere if the captions have a folder to themselves
             anywhere = home not in self.folders
-            found = [own for own in self.by_name[None, last] if anywhere or _split(own.name)[0][: len(home)] == home]
+            found = [
+                photo for photo in self.by_name[None, last] if anywhere or _split(photo.name)[0][: len(home)] == home
+            ]
 
         def fit(photo: File) -> tuple[int, int, bool, bool]:
-            folder, own = _split(photo.name)
+            folder, spelt = _split(photo.name)
             near = len(posixpath.commonprefix([folder, home]))
-            return _shared(photo.name, name), near, own == last, _parts(photo.name)[-1].startswith(_parts(name)[-1])
+            return _shared(photo.name, name), near, spelt == last, _parts(photo.name)[-1].startswith(_parts(name)[-1])
 
         fits = {photo: fit(photo) for photo in found}
         most = max(fits.values(), default=None)
-        if len(best := [photo for photo, own in fits.items() if own == most]) > 1:
+        if len(best := [photo for photo in fits if fits[photo] == most]) > 1:
             raise InputError(
-                f"{asker.name} has a caption for {name}, which could be any of {listed([own.name for own in best])}. "
+                f"{asker.name} has a caption for {name}, which could be any of {listed([photo.name for photo in best])}. "
                 "Give the photos different names."
             )
         return best[0] if best else None

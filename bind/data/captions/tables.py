@@ -1,29 +1,36 @@
 """One file of captions -> rows of a photo's name and its caption."""
 
 import csv
+import html
 import io
+import itertools
 import json
 import re
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
-from bs4 import UnicodeDammit
-
+from bind.data.decoding import read_text
 from bind.data.pictures import SUFFIXES
 from bind.errors import InputError
-from bind.text import tidy
+from bind.text import listed, tidy
 
-TABLES = frozenset({".csv", ".tsv", ".tab", ".txt", ".jsonl", ".ndjson", ".json"})
 MAX_MEGABYTES = 40  # COCO's captions for 40,000 photos take 32
 HEADER_LINES = 20  # a title or notes may stand above the header
 NAME_COLUMNS = ("file_name", "filename", "image", "image_name", "image_path", "file", "photo", "picture", "path")
-TEXT_COLUMNS = tuple(
-    map(re.compile, (r"(text|caption)s?[_.]?\d*", "description|prompt|comment|sentence", "label|tags"))
+TEXT_COLUMNS = (  # best first
+    re.compile(r"(text|caption)s?[_.]?\d*"),
+    re.compile(
+        "description|prompt|comment|sentence|beschreibung|bildunterschrift|légende|descripción|descrição|"
+        "descrizione|didascalia|beschrijving|omschrijving|beskrivning|beskrivelse|opis|popis|описание|说明|説明"
+    ),
+    re.compile("label|tags"),
 )
 _PHOTO_CELL = re.compile(rf"(.+(?:{'|'.join(map(re.escape, SUFFIXES))}))(?:#\d+)?", re.IGNORECASE)  # Flickr8k's a.jpg#0
-# What other code pages look like when they are taken for Windows-1252.
-_GARBLED = re.compile(r"[^\x00-\x7f]{4}|[a-z][À-ÖŠŽŸ]|[A-Z][ŠŽŸ][a-z]|\w[¹³¿][a-z]")
+# Only HTML's own tags: a made-up word in angle brackets, such as <sks>, is what some people teach.
+_INLINE_TAG = re.compile(r"</?(a|b|i|u|s|em|strong|span|font|mark|sub|sup|small|code)(\s[^<>]*)?>|\*\*", re.IGNORECASE)
+_BLOCK_TAG = re.compile(r"</?(p|br|div|li|ul|ol|h\d|td|tr|table|img|html|body)(\s[^<>]*)?/?>", re.IGNORECASE)
+_ENTITY = re.compile(r"&#?\w{1,32};")
 
 
 class NoCaptionsError(InputError):
@@ -35,21 +42,23 @@ class Row(NamedTuple):
     caption: str
 
 
-def read_text(path: Path, name: str) -> str:
+def read_captions(path: Path, name: str) -> str:
     if path.stat().st_size > MAX_MEGABYTES * 2**20:
         raise NoCaptionsError(f"{name} is larger than {MAX_MEGABYTES} MB, the limit for a file of captions.")
-    decoded = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"])
-    text = decoded.unicode_markup or ""
-    if not str(decoded.original_encoding).startswith("utf") and _GARBLED.search(text):
-        raise InputError(f"The letters of {name} cannot be read. Save it as UTF-8.")
-    return text
+    return read_text(path, name)
+
+
+def plain(caption: str) -> str:
+    """Without the markup that comes along from a web page or a catalogue."""
+    text = _BLOCK_TAG.sub(" ", _INLINE_TAG.sub("", caption))
+    return tidy(_ENTITY.sub(lambda entity: html.unescape(entity[0]), text))
 
 
 def read_rows(path: Path, name: str) -> list[Row]:
     """A CSV, TSV, JSON Lines or COCO captions file. `name` is what messages call it."""
     parse = _json if PurePosixPath(name).suffix.lower() in (".json", ".jsonl", ".ndjson") else _table
     try:
-        rows = [Row(tidy(photo), tidy(caption)) for photo, caption in parse(read_text(path, name), name)]
+        rows = [Row(tidy(photo), plain(caption)) for photo, caption in parse(read_captions(path, name), name)]
     except NoCaptionsError:
         raise
     except InputError as error:  # a broken file that names no photo need not stop the others
@@ -60,12 +69,20 @@ def read_rows(path: Path, name: str) -> list[Row]:
     return rows
 
 
+def _keys(headings: list[str]) -> list[str]:
+    return [re.sub(r"[\s-]+", "_", tidy(heading).lower()) for heading in headings]
+
+
+def _caption_columns(headings: list[str]) -> list[int]:
+    keys = _keys(headings)
+    return next(filter(None, ([i for i, key in enumerate(keys) if kind.fullmatch(key)] for kind in TEXT_COLUMNS)), [])
+
+
 def _columns(headings: list[str]) -> tuple[int, list[int]] | None:
     """-> the place of the photo's name, and of each caption."""
-    keys = [re.sub(r"[\s-]+", "_", tidy(heading).lower()) for heading in headings]
+    keys, texts = _keys(headings), _caption_columns(headings)
     names = [keys.index(key) for key in NAME_COLUMNS if key in keys]
-    texts = [found for kind in TEXT_COLUMNS if (found := [i for i, key in enumerate(keys) if kind.fullmatch(key)])]
-    return (names[0], texts[0]) if names and texts else None
+    return (names[0], texts) if names and texts else None
 
 
 def _width(cells: list[str]) -> int:
@@ -73,20 +90,45 @@ def _width(cells: list[str]) -> int:
     return max((number for number, cell in enumerate(cells, 1) if cell.strip()), default=0)
 
 
+def _first_rows(lines: list[str], delimiter: str) -> list[tuple[int, list[str]]]:
+    """Those that are not blank, each with the number of lines up to its end."""
+    rows = csv.reader(itertools.islice(lines, 2 * HEADER_LINES), delimiter=delimiter, skipinitialspace=True)
+    return [(rows.line_num, cells) for cells in rows if _width(cells)][:HEADER_LINES]
+
+
 def _layout(lines: list[str], name: str) -> tuple[int, str, int, list[int], int]:
     """-> the lines above the rows, the delimiter, the name's column, the captions' columns, and how many there are."""
-    tried = [
-        (number, delimiter, next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), []))
-        for number, line in enumerate(lines[:HEADER_LINES])
-        for delimiter in "\t;,|"
-    ]
-    for number, delimiter, cells in tried:
-        if columns := _columns(cells):
-            return number + 1, delimiter, *columns, _width(cells)
-    for number, delimiter, cells in tried:  # no header: a photo, then its caption
-        if _width(cells) >= 2 and _PHOTO_CELL.fullmatch(cells[0].strip()):
-            return number, delimiter, 0, [1], 2
+    tried = {delimiter: _first_rows(lines, delimiter) for delimiter in "\t;,|"}
+    for delimiter, rows in tried.items():
+        for end, cells in rows:
+            if columns := _columns(cells):
+                return end, delimiter, *columns, _width(cells)
+    for delimiter, rows in tried.items():  # the column of photos is known by its values
+        for (end, above), (_, cells) in itertools.pairwise([(0, []), *rows]):
+            photos = [column for column, cell in enumerate(cells) if _PHOTO_CELL.fullmatch(cell.strip())]
+            if not photos or max(_width(cells), _width(above)) < 2:
+                continue
+            if _width(above) >= max(2, _width(cells)) or (_caption_columns(above) and _width(above) >= 2):
+                captions = _caption_columns(above) or _only_text(
+                    above, [r for n, r in rows if n > end], photos[0], name
+                )
+                return end, delimiter, photos[0], captions, _width(above)
+            if photos[0] < 2:  # no header: a photo and its caption
+                return end, delimiter, photos[0], [1 - photos[0]], 2
     raise NoCaptionsError(f"{name} needs a header row with the columns file_name and text (or image and caption).")
+
+
+def _only_text(headings: list[str], rows: list[list[str]], photo: int, name: str) -> list[int]:
+    """Under headings that say nothing, the captions are the one other column that holds words."""
+    worded = [
+        column
+        for column in range(_width(headings))
+        if column != photo and any(letter.isalpha() for cells in rows for letter in "".join(cells[column : column + 1]))
+    ]
+    if len(worded) > 1:
+        choices = listed([tidy(headings[column]) for column in worded])
+        raise NoCaptionsError(f"In {name}, the captions could be any of {choices}. Head their column “caption”.")
+    return worded
 
 
 def _table(text: str, name: str) -> Iterator[tuple[str, str]]:
@@ -97,8 +139,8 @@ def _table(text: str, name: str) -> Iterator[tuple[str, str]]:
         for cells in rows:
             if any(map(str.strip, cells[width:])):
                 raise InputError(f"Line {line} of {name} has too many cells. Put its caption in quotes.")
-            swallowed = lines[line : above + rows.line_num]  # the further lines of a cell that spans several
-            if any(_PHOTO_CELL.fullmatch(cell.strip(' "\r\n')) for own in swallowed for cell in own.split(delimiter)):
+            swallowed = (part for cell in cells for part in cell.splitlines()[1:])
+            if any(_PHOTO_CELL.fullmatch(cell.strip(' "')) for part in swallowed for cell in part.split(delimiter)):
                 raise InputError(f"Line {line} of {name} opens a quotation mark that it does not close.")
             cells += [""] * width
             found = _PHOTO_CELL.fullmatch(cells[photo].strip())

@@ -1,0 +1,1 @@
+"""COCO, YOLO and Pascal VOC labels. Each module finds, reads and writes one format."""
