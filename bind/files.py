@@ -35,7 +35,7 @@ def content_key(path: Path) -> str:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the path's place once it is whole. A kill or a full disk halfway leaves the old one as it was."""
+    """A file that takes the path's place once it is whole. A kill or a full disk halfway leaves the old one."""
     target = path.resolve()  # a link keeps pointing where it did
     draft = target.with_name(f".{uuid.uuid4().hex}.part")
     target.parent.mkdir(parents=True, exist_ok=True)

@@ -35,10 +35,17 @@ def run(args: argparse.Namespace) -> int:
     classes = [query.name for query in gather([*phrases, *(Example(*pair) for pair in args.like)])]
     from tqdm import tqdm
 
-    from bind.data.exports import Labelled, unique_stems, write_data_set
-    from bind.data.pictures import TILED_SIDE, WORKING_SIDE, Picture, load_picture, pictures_in
+    from bind.data.exports import annotated, as_json, write_data_set
+    from bind.data.names import unique_stems
+    from bind.data.pictures import SUFFIXES, TILED_SIDE, WORKING_SIDE, Picture, load_picture
+    from bind.data.sample import Sample, boxes_of
+    from bind.data.sources import files_in
 
-    paths = [path for given in args.photos for path in (pictures_in(given) if given.is_dir() else [given])]
+    paths = [
+        path
+        for given in args.photos
+        for path in ([file.path for file in files_in(given) if file.suffix in SUFFIXES] if given.is_dir() else [given])
+    ]
     detector = options.load_detector(args)
     queries: list[str | Example] = [*phrases, *(Example(name, detector.encode(path)) for name, path in args.like)]
     photos, skipped, read = [], [], deque[tuple[Path, str]]()
@@ -57,20 +64,28 @@ def run(args: argparse.Namespace) -> int:
 
     for scene in detector.encode_many(readable(), closer=args.closer):
         path, stem = read.popleft()
-        photos.append(Labelled(path, str(path), scene.size, detector.detect(scene, queries, args.confidence)))
+        photos.append(
+            Sample(
+                str(path),
+                path,
+                scene.size,
+                boxes_of(detector.detect(scene, queries, args.confidence)),
+                checked=frozenset(classes),
+            )
+        )
         if args.save:
-            write_atomically(args.save / f"{stem}.boxes.jpg", photos[-1].annotated())
+            write_atomically(args.save / f"{stem}.boxes.jpg", annotated(photos[-1], classes))
 
     if args.json:
-        print(json.dumps([photo.as_json() for photo in photos], indent=2))
+        print(json.dumps([as_json(photo) for photo in photos], indent=2))
     else:
         for photo in photos:
             print(
                 f"{photo.name}: nothing found"
-                if not photo.found
+                if not photo.boxes
                 else f"{photo.name}\n  sure   left    top  right bottom  what"
             )
-            for box in photo.boxes():
+            for box in as_json(photo)["detections"]:
                 print(f"  {box['confidence']:4.0%}", *(f"{value:6.0f}" for value in box["box"]), "", box["label"])
     if args.zip and photos:
         write_data_set(photos, classes, args.labels, args.zip, skipped)

@@ -29,7 +29,7 @@ def _has(path: str, letter: str) -> bool:
 
 
 def runs(text: str) -> list[tuple[str, str]]:
-    """Pieces of the text, each with its font. Marks and spaces stay with the letter before, so that words are shaped."""
+    """Pieces of text, each with its font. Marks and spaces stay with the letter before, to shape words whole."""
     fonts: list[str] = []
     for letter in text:
         follows = fonts and unicodedata.category(letter)[0] in "MCZ" and _has(fonts[-1], letter)

@@ -159,8 +159,9 @@ def _decode(path: Path, name: str, keep: int | None) -> tuple[Image.Image, tuple
     with path.open("rb") as file:
         image = _open(file, name)
         if image.format not in ("JPEG", "MPO"):
+            left_out = _further_pages(path, name) if getattr(image, "is_animated", False) else None
             image.load()
-            return image, image.size, _further_pages(path, name) if getattr(image, "is_animated", False) else None
+            return image, image.size, left_out
         size = image.size
         try:
             return _decode_jpeg(image, keep), size, None

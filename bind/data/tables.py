@@ -35,7 +35,7 @@ def boxes_table(samples: Sequence[Sample], file_names: Sequence[str] = ()) -> by
 
 
 def counts_table(samples: Sequence[Sample], classes: Sequence[str], file_names: Sequence[str] = ()) -> bytes:
-    """A row a photo. The cell of a class that was neither looked for nor boxed there is empty, since 0 would be a claim."""
+    """A row a photo. A class that was neither looked for nor boxed there gets an empty cell, not 0."""
     rows: list[Sequence[object]] = [("photo", *[FILE_COLUMN] * bool(file_names), *classes)]
     for place, sample in enumerate(samples):
         counts = Counter(box.label for box in sample.boxes)

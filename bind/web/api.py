@@ -55,13 +55,14 @@ class Api:
             raise InputError(f"The confidence must be between 0 and 1, and {confidence:g} is not.")
         gather(phrases)
         detector = self.engine.detector(call, tuning)
-        from bind.data.exports import Labelled
+        from bind.data.exports import as_json
+        from bind.data.sample import Sample, boxes_of
 
         scene = self.engine.scene(photo, call)
         self.engine.read(phrases, call)
         [answer] = deque(call.steps(detector.answers(scene, phrases, closer=closer)), 1)
         found = answer.detections(detector.threshold if confidence is None else confidence)
-        return Labelled(Path(photo.path), photo.name, scene.size, found).as_json()
+        return as_json(Sample(photo.name, Path(photo.path), scene.size, boxes_of(found)))
 
     def _call(self) -> Call:
         """A generator would hear of a caller's leaving, but would change what plain HTTP callers receive."""

@@ -41,33 +41,34 @@ class Download(pydantic.BaseModel):
 class Downloads(Endpoints):
     @endpoint(at_once=2)
     def download(self, request: Download, call: Call) -> dict[str, str]:
-        from bind.data import exports
-        from bind.inference.answer import from_rows
+        from bind.data import exports, sample, tables
+        from bind.data.names import unique_stems
 
         names, kind = [tidy(entry.name) for entry in request.classes], request.kind
         if any(box.label >= len(names) for photo in request.photos for box in photo.boxes):
             raise InputError("A box has a label that is not listed.")
         photos = [
-            exports.Labelled(
-                self.uploads.find(photo.photo),
+            sample.Sample(
                 photo.photo.name,
+                self.uploads.find(photo.photo),
                 photo.size,
-                from_rows([(box.xyxy, box.confidence, box.label, names[box.label]) for box in photo.boxes]),
+                tuple(sample.Box(tuple(box.xyxy), names[box.label], box.confidence) for box in photo.boxes),
+                checked=frozenset(names),
             )
             for photo in request.photos
         ]
-        stem = exports.unique_stems([photos[0].name])[0] if len(photos) == 1 else "photos"
+        stem = unique_stems([photos[0].name])[0] if len(photos) == 1 else "photos"
         ending = {"picture": "boxes.jpg", "json": "json", "csv": "csv"}.get(kind, f"{kind}.zip")
         path = self.uploads.for_download(f"result.{ending}")
         with room_for(photo.path for photo in photos):
             if kind == "picture":
-                path.write_bytes(photos[0].annotated([entry.colour for entry in request.classes]))
+                path.write_bytes(exports.annotated(photos[0], names, [entry.colour for entry in request.classes]))
             elif kind == "crops":
                 exports.write_crops(photos[0], path)
             elif kind == "json":
-                path.write_text(json.dumps(photos[0].as_json(), indent=2))
+                path.write_text(json.dumps(exports.as_json(photos[0]), indent=2))
             elif kind == "csv":
-                path.write_bytes(exports.boxes_table(photos))
+                path.write_bytes(tables.boxes_table(photos))
             else:
                 exports.write_data_set(
                     photos,

@@ -118,7 +118,7 @@ WESTERN = (
         ("kırmızı ağaç", "cp1254"),
         ("ソファの上の猫", "cp932"),
         ("沙发上的猫", "gbk"),
-        ("Rex’s Müsli", "mac_roman"),
+        ("Zoë on the café sofa", "mac_roman"),
     ],
 )
 def test_a_table_in_an_old_code_page_keeps_its_letters(tmp_path, caption, encoding):

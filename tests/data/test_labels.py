@@ -159,7 +159,8 @@ def test_a_yolo_photo_without_labels_is_background_and_a_stray_one_is_named(tmp_
 @pytest.mark.parametrize(
     ("layout", "change", "message"),
     [
-        ("COCO, Roboflow", {"valid/1.jpg": None}, "hold labels for train/1.jpg"),
+        ("COCO, Roboflow", {"valid/1.jpg": None}, "the photo 1.jpg is missing"),
+        ("COCO, Label Studio", {"copy.json": coco("a.jpg")}, "both copy.json and result.json hold labels"),
         ("COCO, Label Studio", {"result.json": coco("x/a.jpg", "y/a.jpg")}, "x/a.jpg, y/a.jpg are two photos"),
         ("COCO, Label Studio", {"result.json": coco("a.jpg")[:-9]}, "result.json.*Invalid JSON"),
         ("YOLO, CVAT", {"images/val/1.jpg": None}, "the photo of labels/val/1.txt is missing"),

@@ -118,7 +118,7 @@ class _Photos:
     def __init__(self, photos: list[File]) -> None:
         self.all, self.folders = photos, set[tuple[str, ...]]()
         self.by_name: dict[tuple[object, str], list[File]] = defaultdict(list)  # by a place, and the name's last part
-        for photo, name in ((photo, name) for photo in photos for name in spellings(photo.name)):
+        for photo, name in ((file, spelling) for file in photos for spelling in spellings(file.name)):
             folder, last = _split(name)
             self.folders.update(folder[:depth] for depth in range(len(folder) + 1))
             stem, suffix = posixpath.splitext(last)
@@ -149,8 +149,9 @@ class _Photos:
         fits = {photo: fit(photo) for photo in found}
         most = max(fits.values(), default=None)
         if len(best := [photo for photo in fits if fits[photo] == most]) > 1:
+            choices = listed([photo.name for photo in best])
             raise InputError(
-                f"{asker.name} has a caption for {name}, which could be any of {listed([photo.name for photo in best])}. "
+                f"{asker.name} has a caption for {name}, which could be any of {choices}. "
                 "Give the photos different names."
             )
         return best[0] if best else None

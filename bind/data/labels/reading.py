@@ -14,10 +14,16 @@ from bind.data.sources import File, spellings
 from bind.errors import InputError
 from bind.text import listed, normal_form, tidy
 
+SUBSETS = {"train": "train", "val": "val", "valid": "val", "validation": "val", "test": "test"}
+
 
 def key(name: str) -> str:
     """The same for a path as Windows, macOS and Linux spell it."""
     return posixpath.normpath(unicodedata.normalize("NFC", name.strip().replace("\\", "/")).casefold())
+
+
+def _subsets(path: str) -> set[str]:
+    return {SUBSETS[folder] for folder in path.split("/")[:-1] if folder in SUBSETS}
 
 
 def class_name(label: str) -> str:
@@ -53,7 +59,12 @@ class Reading:
         if self.root and name.startswith(("/", "../")) and (self.root / name).is_file():
             return File(posixpath.basename(name), self.root / name)
         parts = key(name).split("/")
-        namesakes = self._by_last_part.get(parts[-1], [])
+        meant = _subsets(f"{folders[0]}/{key(name)}")
+        namesakes = [  # a photo that is missing from train is never taken from test
+            (path, photo)
+            for path, photo in self._by_last_part.get(parts[-1], [])
+            if not meant or _subsets(path) <= meant
+        ]
         if len({photo for _, photo in namesakes}) < 2:
             return namesakes[0][1] if namesakes else None
         endings = ["/".join(parts[start:]) for start in range(len(parts))]
