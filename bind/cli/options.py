@@ -24,8 +24,13 @@ def add_checkpoint(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--checkpoint", help="a folder, or a Hub id with an optional @revision (default: the shipped)")
 
 
+def add_device(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--device", help="cpu, cuda, cuda:1 or mps (default: the fastest that works)")
+
+
 def add_model(parser: argparse.ArgumentParser) -> None:
     add_checkpoint(parser)
+    add_device(parser)
     parser.add_argument("--fast", action="store_true", help="look at a smaller picture: quicker, and misses more")
 
 
@@ -36,4 +41,5 @@ def add_tuning(parser: argparse.ArgumentParser) -> None:
 def load_detector(args: argparse.Namespace) -> "Detector":
     from bind.inference.detector import Detector
 
-    return Detector.from_pretrained(args.checkpoint, fast=args.fast).with_tuning(getattr(args, "tuning", None))
+    detector = Detector.from_pretrained(args.checkpoint, device=args.device, fast=args.fast)
+    return detector.with_tuning(getattr(args, "tuning", None))

@@ -1,6 +1,7 @@
 """Chooses the device and the number format for this machine, so that the user need not."""
 
 import functools
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -8,10 +9,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from bind.towers.linear import Int8Linear, PackedLinear
+from bind.errors import InputError
+from bind.towers.linear import Int8Linear, PackedLinear, kernel_works
 
 Linear = Callable[[Tensor], Tensor]
 GPU_BATCH = 16
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,11 @@ class Hardware:
         """The fastest choice for whatever is not given."""
         if device is None:
             device = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+            if fault := _fault(device):
+                log.warning("This PyTorch cannot run on the graphics card, so BIND uses the CPU: %s", fault)
+                device = "cpu"
+        elif fault := _fault(device):
+            raise InputError(f"The device “{device}” cannot be used: {fault}\nTry cpu, or leave the choice to BIND.")
         chosen = torch.device(device)
         return cls(chosen, precision or _fastest(chosen))
 
@@ -49,12 +57,12 @@ class Hardware:
 
     def linear(self, weight: Tensor, bias: Tensor, usual: Tensor | None = None) -> Linear:
         """A frozen layer. int8 needs `usual`, its input channels' mean and spread (2, n), and is float32 without."""
-        if self.precision == torch.int8 and usual is not None:
+        if self.precision == torch.int8 and usual is not None and kernel_works(torch.int8):
             return Int8Linear(weight, bias, *usual)
         weight, bias = self.place(weight), self.place(bias)
-        return (
-            PackedLinear(weight, bias) if self._bfloat16_cpu else functools.partial(F.linear, weight=weight, bias=bias)
-        )
+        if self._bfloat16_cpu and kernel_works(self.dtype):
+            return PackedLinear(weight, bias)
+        return functools.partial(F.linear, weight=weight, bias=bias)
 
     def attend(self, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
         """Unmasked attention: three (B, heads, N, d) -> (B, N, heads * d)."""
@@ -68,6 +76,18 @@ class Hardware:
     def autocast(self) -> torch.autocast:
         half = self.dtype != torch.float32
         return torch.autocast(self.device.type, self.dtype if half else torch.bfloat16, enabled=half)
+
+
+def _fault(device: str) -> str | None:
+    """A card too old or too new for this build counts as available, and fails only at its first kernel."""
+    if device == "cpu":
+        return None
+    try:
+        ones = torch.ones(1, 1, 8, 8, device=device)
+        F.conv2d(ones @ ones, ones).sum().item()  # cuBLAS, cuDNN and PyTorch's own kernels each have their own range
+    except Exception as error:  # each backend has its own kind
+        return str(error).strip().partition("\n")[0] or type(error).__name__
+    return None
 
 
 def _fastest(device: torch.device) -> torch.dtype:

@@ -1,5 +1,8 @@
 """Frozen linear layers for CPUs, which hold their weights in the layout of oneDNN's fastest kernels."""
 
+import functools
+import logging
+
 import torch
 from torch import Tensor
 
@@ -7,6 +10,7 @@ ROUNDER = 2.0**23  # added to a float32, it leaves the nearest whole number in t
 WEIGHT_STEPS = 63  # 7 bits, because AVX2 sums two products in 16 bits and 8 would overflow them
 MOST_EXACT, LOUD = 48, 5  # input channels kept in float32: those that sway the output so many times the median
 SMOOTHING = 0.5  # how much of the input channels' imbalance the weights take over
+log = logging.getLogger(__name__)
 
 
 class PackedLinear:
@@ -63,6 +67,24 @@ class Int8Linear:
         if len(self.exact):
             product.flatten(0, -2).addmm_(exact.flatten(0, -2), self.exact_weight)
         return product
+
+
+@functools.cache
+def kernel_works(precision: torch.dtype) -> bool:
+    """Tries that format's layer once. Its calls are undocumented, so any release of PyTorch may change or drop them."""
+    seeded = torch.Generator().manual_seed(0)
+    weight, bias, x = (torch.randn(shape, generator=seeded) for shape in [(32, 64), (32,), (1, 8, 64)])
+    expected = x @ weight.T + bias
+    try:
+        if precision == torch.int8:
+            got = Int8Linear(weight, bias, torch.zeros(64), torch.ones(64))(x)
+        else:
+            got = PackedLinear(weight.to(precision), bias.to(precision))(x.to(precision))
+        torch.testing.assert_close(got.float(), expected, rtol=0, atol=0.1 * expected.std().item())
+    except Exception as error:
+        log.warning("This PyTorch's oneDNN kernels are not as expected, so BIND uses slower ones: %s", error)
+        return False
+    return True
 
 
 def _reach(rows: Tensor) -> Tensor:
