@@ -15,7 +15,8 @@ class Hub(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.created, self.revisions, self.blobs = {}, {}, {}  # by repository; by (repository, revision); by hash
-        self.cut_off = False
+        self.hardware = {}  # by Space
+        self.cut_off = self.free = False
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -45,8 +46,13 @@ class Handler(BaseHTTPRequestHandler):
             return self.send({"error": "Invalid token"}, 401)
         if self.path == "/api/repos/create":
             fields = json.loads(body)
+            if hub.free and fields.get("sdk") == "gradio" and fields.get("hardware") != "zero-a10g":
+                return self.send({"error": "Payment required"}, 402)
             hub.created[name := f"{fields['organization']}/{fields['name']}"] = fields
             return self.send({"url": f"{hub.url}/{'spaces/' * (fields.get('type') == 'space')}{name}"})
+        if found := re.fullmatch(r"/api/spaces/(.+)/hardware", self.path):
+            hub.hardware[found[1]] = json.loads(body)["flavor"]
+            return self.send({"stage": "BUILDING"})
         if "/preupload/" in self.path:
             paths = [file["path"] for file in json.loads(body)["files"]]
             modes = ["lfs" if path.endswith((".safetensors", ".jpg", ".zip")) else "regular" for path in paths]

@@ -2,8 +2,9 @@
 
 import re
 from pathlib import Path
+from typing import Any, cast
 
-from huggingface_hub import CommitOperationAdd, HfApi
+from huggingface_hub import CommitOperationAdd, HfApi, SpaceHardware
 from huggingface_hub.errors import HfHubHTTPError
 
 from bind.checkpoint.hub import CARD, CONFIG, WEIGHTS, file_of, folder_of
@@ -15,6 +16,7 @@ from bind.towers.description import Towers
 
 Files = dict[str, Path | bytes]  # by their names in the repository
 SPACE_TORCH = "torch==2.11.0"  # the newest that ZeroGPU lists
+ZERO_GPU = SpaceHardware.ZERO_A10G.value
 TRAINING_ONLY = "# Training and evaluation"  # heads the last part of requirements.txt
 LARGE = ("safetensors", "jpg", "zip")  # the Hub refuses a binary file that is pushed as plain git content
 
@@ -76,17 +78,28 @@ def stage(files: Files, folder: Path) -> None:
         write_atomically(folder / name, file if isinstance(file, bytes) else file.read_bytes())
 
 
-def upload(files: Files, repository: str, *, space: bool, public: bool) -> str:
+def upload(files: Files, repository: str, *, space: bool, public: bool, hardware: str | None = None) -> str:
     """One commit, so that a cut-off upload changes nothing -> the repository's address."""
     api, kind = HfApi(), "space" if space else "model"
+    flavour = cast(SpaceHardware, hardware)  # the Hub judges the name: the client's list may be behind
+    settings: dict[str, Any] = {"space_sdk": "gradio", "space_hardware": flavour} if space else {}
     try:
-        url = api.create_repo(
-            repository, repo_type=kind, private=not public, exist_ok=True, space_sdk="gradio" if space else None
-        )
+        url = api.create_repo(repository, repo_type=kind, private=not public, exist_ok=True, **settings)
+        if hardware:  # a Space that exists ignores what it would have been created with
+            api.request_space_hardware(url.repo_id, flavour)
         operations = [CommitOperationAdd(name, file) for name, file in files.items()]
         api.create_commit(url.repo_id, operations, commit_message="Publish BIND", repo_type=kind)
     except Exception as error:  # the client raises its own errors, its HTTP library's, and the disk's
-        if isinstance(error, HfHubHTTPError) and error.response.status_code in (401, 403):
+        status = error.response.status_code if isinstance(error, HfHubHTTPError) else None
+        if status == 402 and space:
+            raise InputError(
+                f"The Hub wants payment for a Space on {hardware or 'its default CPU'}. A free personal account in "
+                f"good standing may host two Gradio Spaces, and only on ZeroGPU (--hardware {ZERO_GPU}). "
+                "Anything else takes a paid plan."
+            ) from error
+        if status == 402:
+            raise InputError(f"The Hub wants a paid plan for {repository}: {error}") from error
+        if status in (401, 403):
             raise InputError(
                 f"The Hub does not let you write to {repository}. Check the name, and run `hf auth login` "
                 "with a token that may write."

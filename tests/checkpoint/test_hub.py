@@ -123,3 +123,14 @@ def test_a_space_is_uploaded_as_it_is_staged(hub, tmp_path):
     assert card.sdk_version.startswith(re.search("gradio>=([0-9.]+)", requirements)[1])
     binary = {name.rpartition(".")[2] for name, content in staged.items() if b"\0" in content}
     assert binary == set(publishing.LARGE)
+
+
+def test_a_free_account_is_told_to_use_zerogpu_and_then_gets_it(hub, tiny, capsys):
+    hub.free, command = True, ["publish", "me/app", "--space", "--checkpoint", str(tiny)]
+    assert main(command) == 1
+    assert "only on ZeroGPU (--hardware zero-a10g)" in capsys.readouterr().err
+    assert not hub.created
+    assert main([*command, "--hardware", "zero-a10g"]) == 0
+    assert hub.created["me/app"]["hardware"] == hub.hardware["me/app"] == "zero-a10g"
+    assert main(["publish", "me/model", "--hardware", "zero-a10g"]) == 1
+    assert "Only a Space has hardware" in capsys.readouterr().err
