@@ -68,7 +68,8 @@ class FeatureCache:
 
 def embed_once(path: Path, phrases: Sequence[str], encoder: Callable[[], Callable[[str], Tensor]]) -> Tensor:
     """The phrases' embeddings, kept in one file. `encoder` is called only if some are not there yet."""
-    known = safetensors.torch.load_file(path) if path.exists() else {}
+    # Read and not mapped, because Windows refuses to replace a mapped file.
+    known = safetensors.torch.load(path.read_bytes()) if path.exists() else {}
     keys = [hashlib.sha1(phrase.encode()).hexdigest() for phrase in phrases]
     missing = {key: phrase for key, phrase in zip(keys, phrases, strict=True) if key not in known}
     if missing:
