@@ -22,6 +22,7 @@ package: .venv/requirements-dev.txt
 .venv/requirements.txt: requirements.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "BIND needs Python 3.11 or newer: make run PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
+	$(BIN)/python -m scripts.install_torch $(TORCH_INDEX)
 	$(BIN)/python -m pip install --quiet -r $<
 	cp $< $@
 
