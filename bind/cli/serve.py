@@ -12,5 +12,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from bind.web.server import serve
 
-    serve(args.checkpoint, args.fast)
+    serve(args.checkpoint, args.fast, args.device)
     return 0

@@ -34,10 +34,15 @@ log = logging.getLogger(__name__)
 
 
 class Engine:
-    def __init__(self, uploads: Uploads, load: Callable[[], "Detector"]) -> None:
-        """`load` is called by the first request that needs the models, and by the next one again if it fails."""
+    def __init__(
+        self, uploads: Uploads, load: Callable[[], "Detector"], borrow: Callable[["Scene", Call], None] | None = None
+    ) -> None:
+        """`load` is called by the first request that needs the models, and by the next one again if it fails.
+
+        `borrow` is offered each new scene, to encode it elsewhere.
+        """
         self.uploads, self.scheduler, self.scenes = uploads, Scheduler(), Scenes()
-        self._load, self._starting = load, threading.Lock()
+        self._load, self._borrow, self._starting, self._loaded = load, borrow, threading.Lock(), threading.Event()
         self._loading: Future[Detector] | None = None
         self._places = {background: threading.Semaphore(WAITING_PICTURES) for background in (False, True)}
 
@@ -68,7 +73,10 @@ class Engine:
         with call.holding(self._places[call.background]):
             # Cached before it is encoded, so that a second call for this photo shares the work.
             scene = self.scenes.get(key) or self.scenes.add(key, _decode(detector, path, photo.name))
+            if self._borrow:
+                self._borrow(scene, call)
             _encode(detector, scene, call)
+        self.scenes.sweep()
         return scene
 
     def read(self, phrases: Iterable[str], call: Call) -> None:
@@ -81,13 +89,14 @@ class Engine:
         """Loads the models and encodes the example photos, so that a click shows them at once. It is slow."""
         call = Call(self.scheduler)
         call.background = True
+        self._start_loading()
+        self._loaded.wait()
+        detector = self.detector(call)
         try:
-            detector = self.detector(call)
             call.run(detector.phrases.encoder)
-        except InputError as error:  # a visitor's request tries again
+        except InputError as error:  # the first new word tries again
             log.error("%s", error)
-            return
-        for name in EXAMPLES:
+        for name in () if self._borrow else EXAMPLES:  # a borrowed GPU brings their tiles too
             _encode(detector, scene := _decode(detector, ASSETS / name, name), call)
             self.scenes.offer(content_key(ASSETS / name), scene)
 
@@ -95,6 +104,7 @@ class Engine:
         def load(loading: "Future[Detector]") -> None:
             try:
                 loading.set_result(self._load())
+                self._loaded.set()
             except Exception as error:
                 log.error("The models could not be loaded: %s", error, exc_info=not isinstance(error, InputError))
                 loading.set_exception(error)

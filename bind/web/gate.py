@@ -7,17 +7,17 @@ import re
 from pathlib import Path
 from typing import Any
 
-from starlette.concurrency import run_in_threadpool
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from bind.web.receiving import Receiver
 from bind.web.uploads import MAX_FILE_MEGABYTES, Uploads
 
 MAX_CALL_MEGABYTES = 20  # the boxes of 500 crowded photos take 10
 API = "/gradio_api/"
 READABLE = re.compile(
-    r"/(config/?|theme\.css|manifest\.json|favicon\.ico|robots\.txt|(bind|assets|static|svelte)/.*)?"
+    r"/(config/?|theme\.css|manifest\.json|favicon\.ico|robots\.txt|(assets|static|svelte)/.*)?"
     rf"|{API}(info/?|openapi\.json|app_id/?|startup-events|queue/data|heartbeat/[\w-]+|call/[\w/]+)"
 )
 CALLABLE = re.compile(rf"{API}(call/[\w/]+|queue/join|cancel|reset/?)")
@@ -29,11 +29,12 @@ class Gate:
         self.app, self.uploads, self.queue = app, uploads, queue
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        path, method = scope.get("path", "").removeprefix(scope.get("root_path", "")) or "/", scope.get("method")
+        path, method, root = scope.get("path", ""), scope.get("method"), scope.get("root_path", "")
+        if f"{path}/".startswith(f"{root}/"):  # as Starlette's router reads it
+            path = path.removeprefix(root) or "/"
         answer = self.app
         if method == "POST" and path == f"{API}upload":
-            await run_in_threadpool(self.uploads.sweep)  # makes room
-            answer = RequestBodyLimitMiddleware(self.app, (MAX_FILE_MEGABYTES + 1) << 20)
+            answer = RequestBodyLimitMiddleware(Receiver(self.uploads), (MAX_FILE_MEGABYTES + 1) << 20)
         elif method == "POST" and CALLABLE.fullmatch(path):
             self._forget_finished_calls()
             answer = RequestBodyLimitMiddleware(self.app, MAX_CALL_MEGABYTES << 20)

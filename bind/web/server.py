@@ -1,7 +1,6 @@
 """Puts the page, its endpoints and the public `detect` endpoint into one Gradio app, and serves it."""
 
 import ctypes
-import functools
 import os
 import platform
 import signal
@@ -13,20 +12,18 @@ from typing import TYPE_CHECKING, Any
 
 import gradio as gr
 from starlette.middleware import Middleware
-from starlette.routing import Mount
-from starlette.staticfiles import StaticFiles
 
-from bind.files import ASSETS
 from bind.web.api import Api
 from bind.web.engine import Engine
 from bind.web.gate import Gate
 from bind.web.page import ENDPOINTS
+from bind.web.statics import Statics
 from bind.web.uploads import MAX_FILE_MEGABYTES, Uploads
+from bind.web.workspace import workspace
 
 if TYPE_CHECKING:
     from bind.inference.detector import Detector
 
-STATIC = Path(__file__).parent / "static"
 CALLS_AT_ONCE, QUEUE_LENGTH = 100, 100
 M_ARENA_MAX = -8  # from glibc's malloc.h
 START = """
@@ -60,10 +57,7 @@ def launch(engine: Engine, **options: Any) -> gr.Blocks:
     # Gradio would keep its last 10,000 events, and summarise them all after each one.
     os.environ |= {"GRADIO_ANALYTICS_MAX_EVENTS": "200", "GRADIO_ANALYTICS_CACHE_FREQUENCY": str(10**9)}
     app = build(engine)
-    routes = [
-        Mount("/bind/static", StaticFiles(directory=STATIC)),
-        Mount("/bind/assets", StaticFiles(directory=ASSETS)),
-    ]
+    middleware = [Middleware(Statics), Middleware(Gate, uploads=uploads, queue=app._queue)]
     app.launch(
         prevent_thread_lock=True,
         share=False,
@@ -77,7 +71,7 @@ def launch(engine: Engine, **options: Any) -> gr.Blocks:
         state_session_capacity=2 * QUEUE_LENGTH,  # Gradio makes a session for each call, and keeps its answer there
         theme=gr.themes.Base(font=["system-ui", "sans-serif"], font_mono=["monospace"]),
         css=".gradio-container .app, .gradio-container .html-container { padding: 0 !important }",
-        app_kwargs={"routes": routes, "middleware": [Middleware(Gate, uploads=uploads, queue=app._queue)]},
+        app_kwargs={"middleware": middleware},
         **options,
     )
 
@@ -91,25 +85,27 @@ def launch(engine: Engine, **options: Any) -> gr.Blocks:
     return app
 
 
-def serve(checkpoint: str | None, fast: bool = False) -> None:
+def serve(checkpoint: str | None, fast: bool = False, device: str | None = None) -> None:
     if platform.libc_ver()[0] == "glibc":  # with a heap for each thread, it would keep what every call has freed
         ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
-    on_space = "SPACE_ID" in os.environ
-
-    def load() -> "Detector":
-        from bind.inference.detector import Detector
-
-        return Detector.from_pretrained(checkpoint, fast=fast)
-
-    if os.environ.get("SPACES_ZERO_GPU", "").lower() in ("1", "t", "true"):
-        from bind.inference.detector import Detector
-        from bind.web.zerogpu import borrowing
-
-        (load := functools.cache(lambda: borrowing(Detector.from_pretrained(checkpoint, device="cpu", fast=fast))))()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that visitors' files are deleted then too
-    with tempfile.TemporaryDirectory(prefix="bind-") as folder:
+
+    def load(device: str | None = device) -> "Detector":
+        from bind.inference.detector import Detector
+
+        return Detector.from_pretrained(checkpoint, device=device, fast=fast)
+
+    with workspace(Path(tempfile.gettempdir())) as folder:
+        tempfile.tempdir = str(folder)  # unpacked zips too, and whatever a library writes
+        uploads, on_space = Uploads(folder / "uploads"), "SPACE_ID" in os.environ
+        if os.environ.get("SPACES_ZERO_GPU", "").lower() in ("1", "t", "true"):
+            from bind.web.zerogpu import Borrower
+
+            detector = load("cpu")
+            engine = Engine(uploads, lambda: detector, Borrower.on_space(detector))
+        else:
+            engine = Engine(uploads, load)
         host = os.environ.get("GRADIO_SERVER_NAME", "0.0.0.0" if on_space else "127.0.0.1")
-        engine = Engine(Uploads(Path(folder)), load)
         app = launch(engine, server_name=host, inbrowser=not on_space)
         threading.Thread(target=engine.warm_up, daemon=True).start()
         app.block_thread()

@@ -1,5 +1,7 @@
 import http.client
+import json
 import os
+import threading
 import time
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -70,8 +72,8 @@ def test_the_detect_endpoint_takes_a_tuning_for_that_call_alone(client):
 
 def test_only_the_routes_in_use_answer_and_only_uploads_are_served(url, uploads, tmp_path):
     (tmp_path / "private.txt").write_text("private")
-    [own] = requests.post(f"{url}gradio_api/upload", files={"files": ("photo", b"mine")}).json()
-    assert requests.get(f"{url}gradio_api/file={own}").content == b"mine"
+    [mine] = requests.post(f"{url}gradio_api/upload", files={"files": ("photo", b"mine")}).json()
+    assert requests.get(f"{url}gradio_api/file={mine}").content == b"mine"
     files = [tmp_path / "private.txt", uploads, "README.md", f"{url}bind/assets/cat.jpg"]
     for route in [*(f"file={file}" for file in files), f"proxy={url}", "deep_link?session_hash=x"]:
         assert requests.get(f"{url}gradio_api/{route}").text == "Not found"
@@ -100,3 +102,36 @@ def test_finished_calls_do_not_pile_up(app, url):
 
     counts = [call() for _ in range(8)]
     assert all(last <= first for first, last in zip(counts[0], counts[-1], strict=True))
+
+
+def start_detect(url, name, *arguments):
+    """As plain HTTP -> where its events are."""
+    [path] = requests.post(f"{url}gradio_api/upload", files={"files": (f"{name}.jpg", photo(name).read_bytes())}).json()
+    data = [{"path": path, "meta": {"_type": "gradio.FileData"}}, *arguments]
+    route = f"{url}gradio_api/call/detect"
+    return f"{route}/{requests.post(route, json={'data': data}).json()['event_id']}"
+
+
+def test_a_plain_http_call_with_five_arguments_gets_one_complete_event(url):
+    lines = requests.get(start_detect(url, "coffee", "cup", 0.5, False, None)).text.splitlines()
+    assert [line for line in lines if line.startswith("event") and "heartbeat" not in line] == ["event: complete"]
+    [answer] = json.loads(lines[lines.index("event: complete") + 1].removeprefix("data: "))
+    assert (answer["photo"], [box["label"] for box in answer["detections"]]) == ("coffee.jpg", ["cup"])
+
+
+def test_the_detect_endpoints_work_ends_when_its_caller_leaves(url, monkeypatch):
+    started, dropped = threading.Event(), threading.Event()
+
+    def endless(*_, **__):
+        try:
+            while True:
+                started.set()
+                yield time.sleep(0.01)
+        finally:
+            dropped.set()
+
+    monkeypatch.setattr("bind.inference.detector.Detector.answers", endless)
+    with requests.get(start_detect(url, "cat", "cat", None, None, None), stream=True):
+        assert started.wait(120)
+        assert not dropped.is_set()
+    assert dropped.wait(120)
