@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 
 SHOWN = 5  # names in a message
-_SEPARATORS = re.compile("[,;\n\r\v\f\x85\u2028\u2029，；、､﹐﹑﹔،؛]")
+SEPARATORS = "[,;\n\r\v\f\x85\u2028\u2029，；、､﹐﹑﹔،؛]"
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 _INVISIBLE = re.compile("[\u200b\u200e\u200f\u2060\ufeff]")  # they come along when text is pasted
 
@@ -27,7 +27,7 @@ def bare(phrase: str) -> str:
 def split_phrases(text: str) -> list[str]:
     """Splits at commas, semicolons and new lines, trims, and merges duplicates."""
     phrases: dict[str, str] = {}
-    for phrase in filter(None, map(tidy, _SEPARATORS.split(text))):
+    for phrase in filter(None, map(tidy, re.split(SEPARATORS, text))):
         phrases.setdefault(normal_form(phrase), phrase)
     return list(phrases.values())
 

@@ -1,0 +1,50 @@
+"""Offers the word that a likely typo stands for. Nothing is corrected unasked: an odd word may be a name."""
+
+import difflib
+import re
+import string
+from collections.abc import Container, Sequence
+
+from bind.inference.language import english, lexicon
+from bind.inference.language.meaning import is_english
+from bind.inference.language.reading import Part, Reading, Thing
+
+MOST_OFFERS = 5
+
+
+class Offer(Part, frozen=True):
+    typed: str
+    word: str
+    request: str  # the whole request, put right
+
+
+def unknown_things(reading: Reading, vocabulary: Sequence[str], named: Container[str]) -> list[Thing]:
+    """Those with a word that is in no dictionary. Quoted ones and the `named` meanings are taken on trust."""
+    things = {thing.meaning: thing for thing in (*reading.targets, *reading.others) if thing.written[0] not in '"«'}
+    return [t for t in things.values() if t.meaning not in named and not is_english(t.meaning) and t.meaning not in vocabulary]
+
+
+def offers(reading: Reading, unknown: Sequence[Thing], vocabulary: Sequence[str]) -> tuple[Offer, ...]:
+    nouns = list(dict.fromkeys(word for name in (*lexicon.english(), *vocabulary) for word in name.split()))
+    found = []
+    for thing in unknown[:MOST_OFFERS]:
+        word = " ".join(_corrected(word, nouns) for word in thing.meaning.split())
+        if word != thing.meaning:
+            request = re.sub(rf"(?<!\w){re.escape(thing.written)}(?!\w)", word.replace("\\", r"\\"), reading.text())
+            found.append(Offer(typed=thing.name, word=word, request=request))
+    return tuple(found)
+
+
+def _corrected(word: str, nouns: list[str]) -> str:
+    """`nouns` come commonest first."""
+    if len(word) < 3 or not (word.isascii() and word.isalpha()) or word in nouns or is_english(word):
+        return word
+    spellings = nouns + [english.plural(noun) for noun in nouns] * word.endswith("s")
+    cuts = [(word[:cut], word[cut:]) for cut in range(len(word) + 1)]
+    slips = [  # the likeliest kind first
+        {start + end[1] + end[0] + end[2:] for start, end in cuts if len(end) > 1},
+        {start + letter + end for start, end in cuts for letter in string.ascii_lowercase},
+        {start + letter + end[1:] for start, end in cuts for letter in ("", *string.ascii_lowercase)},
+    ]
+    near = [noun for slip in slips for noun in spellings if noun in slip]
+    return (near or difflib.get_close_matches(word, spellings, 1, 0.8) or [word])[0]
