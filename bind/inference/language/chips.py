@@ -47,7 +47,8 @@ def _chips(index: int, target: Target, request: Callable[[Target | None], str]) 
     for number, description in enumerate(target.descriptions):
         opposite = _changed(description, negated=not description.negated)
         removed, flipped = (
-            request(_changed(target, descriptions=_spliced(target.descriptions, number, *new))) for new in ([], [opposite])
+            request(_changed(target, descriptions=_spliced(target.descriptions, number, *new)))
+            for new in ([], [opposite])
         )
         choices = (Choice(label=opposite.text(), request=flipped),)
         yield Chip(target=index, kind="description", label=description.text(), removed=removed, choices=choices)
@@ -85,4 +86,6 @@ def _thing_chips(
         removed = request(_changed(thing, place=None))
         yield Chip(target=index, kind="place", label=thing.place.text(), removed=removed, choices=choices)
     before, _, after = request(_changed(thing, written=_GAP)).partition(_GAP)
-    yield Chip(target=index, kind=kind, label=thing.name, removed=request(None), meaning=thing.meaning, around=(before, after))
+    yield Chip(
+        target=index, kind=kind, label=thing.name, removed=request(None), meaning=thing.meaning, around=(before, after)
+    )

@@ -40,7 +40,8 @@ _PLURALS = {
     **{one: one + "s" for one in words("tie pie cookie brownie hoodie beanie smoothie movie veggie ski taxi menu emu")},
 }
 _SINGULARS = {many: one for one, many in _PLURALS.items()} | {"busses": "bus", "peoples": "person"}
-_SAME_PLURAL = words("sheep deer moose bison cattle salmon trout aircraft spacecraft broccoli furniture luggage food")
+UNCOUNTED = words("broccoli furniture luggage food water grass snow sand hair rice bread cheese meat text money smoke")
+_SAME_PLURAL = UNCOUNTED | words("sheep deer moose bison cattle salmon trout aircraft spacecraft")
 
 
 @functools.cache

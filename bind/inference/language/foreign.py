@@ -85,7 +85,7 @@ _KANA_WORD = "(?<![\u3041-\u3096])"  # a particle follows a noun in kanji or kat
 # Chinese and Japanese put no spaces between words, and a relation before its thing.
 _REWRITES = {
     "zh": [
-        (r"(?:谁|誰).*", " who is "), (r".*(?:写|寫|读|讀).*", " read the "), (r".*(?:什么|什麼|怎么|为何).*", " what "),
+        (r".*(?:谁|誰).*", " who is "), (r".*(?:写|寫|读|讀).*", " read the "), (r".*(?:什么|什麼|怎么|为何).*", " what "),
         (r"请问|請問|请|請|谢谢|你好|帮我|幫我|给我|你能|能不能|可以|一下|一共|总共|所有的?|全部的?|[吗嗎呢吧]$", ""),
         (r"在?(?:[这這][张張幅个]?)?(?:图片|圖片|照片|图像|画面|图|圖)[中里裡上]面?的?|[这這][里裡]", ""),
         (rf"有?(?:多少|[几幾]){_MEASURE}?|^[数數]一?[数數]?|^统计|的数量|在哪[里裡儿]?", ""),

@@ -40,7 +40,7 @@ _SIDES: dict[str, Side] = _inverted(
 )
 _LINKS: dict[str, Link] = _inverted(
     {
-        "with": "with, w/, has, have, having, has got, have got, containing, contains, contain, using",
+        "with": "with, has, have, having, has got, have got, containing, contains, contain, using",
         "wearing": "wearing, wears, wear, dressed in",
         "holding": "holding, holds, hold, carrying, carries, carry",
         "on": "on, on top of, upon, atop, onto, riding, rides, ride, riding on",
@@ -70,7 +70,7 @@ _JOINT = pattern(
     rf"|(?P<link>{_choice([*_LINKS, *_OPPOSITES])})(?P<no> no| neither)?(?= )"
     rf"|(?P<verb>[a-z]{{2,}}ing)(?= {_ARTICLE} ))"
     r"|(?P<copula>(?:(?:who|that|which) )?(?:is|are|do|does)|(?:who|that|which)(?= (?:ha[sv]|wear|hold|carr|contain|rid)))"
-    r"|(?P<conjunction>and/or|and|&|\+|plus|as well as|n?or|but|vs|versus|than)"
+    r"|(?P<conjunction>and|&|\+|plus|as well as|n?or|but|vs|versus|than)"
     r"|(?P<not>not)"
     r")(?!\S)"
 )
@@ -79,7 +79,9 @@ _DETERMINERS = pattern(
     r"|both|my|our|your|his|her|their|its|this|that|these|those|only|just|also|several|many|more|fewer|other|either)"
     r"(?: |$))*(?:single )?"
 )
-_COUNT = pattern(rf"(?:top )?({_choice(_NUMBERS)}|[1-9]\d?) (?!(?:cent|euro|dollar|pound|inch|lit[er]+|way|door)s?\b)(?=\S)")
+_COUNT = pattern(
+    rf"(?:top )?({_choice(_NUMBERS)}|[1-9]\d?) (?!(?:cent|euro|dollar|pound|inch|lit[er]+|way|door)s?\b)(?=\S)"
+)
 _PLACE_BEFORE = pattern(rf"(?:(?P<rank>{_ORDINAL})[ -])?(?P<side>{_SIDE})(?: |$)")
 _RANK_BEFORE = pattern(rf"({_ORDINAL}) ")
 _DESCRIBED_BEFORE = pattern(rf"({_choice(descriptions.BEFORE_A_NOUN)})(?: |$)")
@@ -128,13 +130,17 @@ class Grammar:
         for index, (joint, chunk) in enumerate(zip(joints, chunks, strict=True)):
             following = joints[index + 1] if index + 1 < len(joints) else None
             _extend(drafts, joint, chunk, following, thing)
-        self._drafts = _shared_out([draft for draft in drafts if draft.words or draft.place or draft.descriptions or draft.relations])
+        self._drafts = _shared_out(
+            [draft for draft in drafts if draft.words or draft.place or draft.descriptions or draft.relations]
+        )
         targets = [_target(draft, thing) for draft in self._drafts]
         if not targets or (yes_or_no and targets[-1].plain and not re.match(r"(?i)an(y|y\w+)?\b|a ", words)):
             raise NotUnderstood
         self.targets += targets
 
-    def _begin(self, first: str, joint: re.Match[str] | None, chunk: str, thing: Callable[[str], Thing]) -> list[_Draft]:
+    def _begin(
+        self, first: str, joint: re.Match[str] | None, chunk: str, thing: Callable[[str], Thing]
+    ) -> list[_Draft]:
         if first or joint is None or joint["conjunction"] in ("and", "or"):
             return [_noun_phrase(first)]
         if (joint["link"] or "").lower() == "no" and chunk and english.head(thing(chunk).meaning) in english.WORN:
@@ -175,7 +181,11 @@ def _rank(ordinal: str) -> int:
 
 
 def _extend(
-    drafts: list[_Draft], joint: re.Match[str], chunk: str, following: re.Match[str] | None, thing: Callable[[str], Thing]
+    drafts: list[_Draft],
+    joint: re.Match[str],
+    chunk: str,
+    following: re.Match[str] | None,
+    thing: Callable[[str], Thing],
 ) -> None:
     """Adds what a joint and the words after it say."""
     draft = drafts[-1]
@@ -227,7 +237,9 @@ def _conjoin(
     if draft.relations and other.words:
         link, negated, others = draft.relations[-1]
         stands_alone = following and not following["conjunction"] and not following["side"]
-        if conjunction.endswith("or") and not (stands_alone and english.head(thing(other.words).meaning) in english.PEOPLE):
+        if conjunction.endswith("or") and not (
+            stands_alone and english.head(thing(other.words).meaning) in english.PEOPLE
+        ):
             others.append(other)
             return
         noun = english.head(thing(other.words).meaning)

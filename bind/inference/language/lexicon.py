@@ -17,7 +17,9 @@ _ENDINGS = {
     "es": {"s": "", "es": "", "ces": "z"},
     "pt": {"s": "", "es": "", "ns": "m", "oes": "ao", "aes": "ao", "is": "l"},
 }
-_RUSSIAN_ENDING = re.compile("(?<=..)(ами|ями|ого|ому|ыми|ов|ев|еи|ам|ям|ах|ях|ом|ем|ои|ыи|ии|ая|яя|ое|ые|ие|ых|их|ую|[аяыиуюеоь])$")
+_RUSSIAN_ENDING = re.compile(
+    "(?<=..)(ами|ями|ого|ому|ыми|ов|ев|еи|ам|ям|ах|ях|ом|ем|ои|ыи|ии|ая|яя|ое|ые|ие|ых|их|ую|[аяыиуюеоь])$"
+)
 _FLEETING_VOWEL = re.compile("(?<=..)[оеь](?=[кцнл]$)")  # ложка, ложек
 
 
@@ -71,6 +73,6 @@ def _dictionary_forms(phrase: str, language: str) -> list[str]:
     return [
         first.removesuffix(ending) + plain + space + tail
         for ending, plain in _ENDINGS.get(language, {}).items()
-        if first.endswith(ending) and len(first) > len(ending) + 2
+        if first.endswith(ending) and len(first + plain) > len(ending) + 2
         for tail in (rest, rest.removesuffix("s"))
     ]

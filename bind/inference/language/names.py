@@ -19,10 +19,10 @@ _QUOTED = re.compile(
 )
 _BY_PATTERN = re.compile(
     r"\b(?:(?<!with )(?<!has )(?<!have )(?<!is )(?<!are )(?<!wearing )(?<!holding )(?:no|do not|keep|turn)"
-    r"(?: (?!and\b|with\b)[\w-]+){1,3} signs?\b"
+    rf"(?: (?!and\b|with\b)[\w{HIDDEN}-]+){{1,3}} signs?\b"
     r"|black (?:and|&) white\b"
     r"|(?:st|mr|mrs|ms|dr|mt|jr|no|vol|approx)\.(?= ?\w)"
-    r"|(?:[a-z]\.){2,}"
+    r"|(?:[a-z]\.){2,}|(?!w/o)[a-z]/[a-z]\b|\d+(?:[./]\d+)+"
     r"|\w+\.(?:com|org|net)\b)",
     re.IGNORECASE,
 )
@@ -55,7 +55,9 @@ class Names:
 
     def hide(self, text: str, given: frozenset[str]) -> str:
         """Hides what is in quotes, the `given` names, and the names that are known to be whole."""
-        text = _QUOTED.sub(lambda quoted: self._stand_in(quoted[quoted.lastindex or 0].strip()), _STAND_IN.sub("", text))
+        text = _QUOTED.sub(
+            lambda quoted: self._stand_in(quoted[quoted.lastindex or 0].strip()), _STAND_IN.sub("", text)
+        )
         self._quoted = set(_STAND_IN.findall(text))
         for pattern in (_given(given), _listed(), _BY_PATTERN):
             text = pattern.sub(lambda name: self._stand_in(name[0]), text)
@@ -70,5 +72,5 @@ class Names:
     def _stand_in(self, name: str) -> str:
         if len(self._names) > _LAST - _FIRST:
             raise InputError("That is too many things to look for.")
-        self._names.append(name)
+        self._names.append(self.restore(name))
         return chr(_FIRST + len(self._names) - 1)

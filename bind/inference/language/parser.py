@@ -18,10 +18,8 @@ from bind.text import SEPARATORS, normal_form, tidy
 MAX_CLAUSE = 400  # characters between two commas; the text tower reads about 45 words
 MAX_TEXT = 200_000
 _BULLET = re.compile(r"^(?:[-–—*+>]+ ?|\(?(?:\d{1,3}|[a-z])[.)] )", re.MULTILINE)
-# A stop between digits is a decimal point, and "1/2" and "a/c" are no lists.
-_STOP = re.compile(
-    rf"({SEPARATORS}|[?？!！。¿¡|•·・●▪◦‣…()（）\[\]]|(?<!\d)\.|\.(?!\d)| [-–—/] |(?<=\D\D)(?<!\band)/|/(?=[^\W\d]{{3}})|／|(?<=[^\x00-\x7f])/)"
-)
+_STOP = re.compile(rf"({SEPARATORS}|[.?？!！。¿¡|/／•·・●▪◦‣…()（）\[\]]| [-–—] )")
+_HEADING = re.compile(r"^[^:\n,.]{0,60}\b(?:find|detect|for|list|objects|things|items|following|these):", re.I | re.M)
 _EMOJI_RUN = re.compile(rf"({EMOJI.pattern}) ?(?={EMOJI.pattern})")
 _COURTESIES = ("face", "hand", "heart", "person with folded hands")  # among words, these emoji ask for nothing
 
@@ -68,8 +66,10 @@ def _targets(text: str, taught: frozenset[str], given: frozenset[str]) -> tuple[
 
 def _clauses(text: str) -> list[tuple[str, bool]]:
     """Each stretch between stops, and whether it ends in a question mark."""
-    pieces = [*_STOP.split(_EMOJI_RUN.sub(r"\1,", _BULLET.sub("", text))), ""]
-    clauses = [(piece.strip(" :*\"“”"), stop in ("?", "？")) for piece, stop in zip(pieces[::2], pieces[1::2], strict=True)]
+    pieces = [*_STOP.split(_EMOJI_RUN.sub(r"\1,", _BULLET.sub("", _HEADING.sub("", text)))), ""]
+    clauses = [
+        (piece.strip(' :*"“”'), stop in ("?", "？")) for piece, stop in zip(pieces[::2], pieces[1::2], strict=True)
+    ]
     for clause, _ in clauses:
         if len(clause) > MAX_CLAUSE:
             raise InputError(f"“{clause[:40]}…” is too long. Use a short phrase, and put commas between things.")
@@ -91,10 +91,14 @@ def _thing(words: str, names: Names, taught: frozenset[str], language: str | Non
     if without_emoji and normal_form(without_emoji) not in english.COLOURS and normal_form(name) not in taught:
         name = without_emoji  # as in "dog 🐶"
     meaning = canonical(name, taught, language)
-    return Thing(name=name, meaning=meaning, written=name if not language or canonical(name, taught) == meaning else meaning)
+    return Thing(
+        name=name, meaning=meaning, written=name if not language or canonical(name, taught) == meaning else meaning
+    )
 
 
 def _is_sentence(meaning: str) -> bool:
     """Whether a question that no rule knew is more than a name with a question mark."""
     words = meaning.split()
-    return len(words) > 3 or (not is_english(meaning) and (len(words) > 2 or (len(meaning) > 6 and not meaning.isascii() and len(words) == 1)))
+    return len(words) > 3 or (
+        not is_english(meaning) and (len(words) > 2 or (len(meaning) > 6 and not meaning.isascii() and len(words) == 1))
+    )

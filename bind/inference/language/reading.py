@@ -4,6 +4,8 @@ from typing import Literal
 
 import pydantic
 
+from bind.inference.language.english import is_plural
+
 Side = Literal[
     "left", "right", "top", "bottom", "middle", "top left", "top right", "bottom left", "bottom right",
     "biggest", "smallest", "tallest", "shortest",
@@ -82,7 +84,8 @@ class Target(Thing, frozen=True):
         return " ".join([*(description.text() for description in self.descriptions), self.name])
 
     def text(self) -> str:
-        described = (f"that is {description.text()}" for description in self.descriptions)
+        verb = "are" if is_plural(self.name.lower()) else "is"
+        described = (f"that {verb} {description.text()}" for description in self.descriptions)
         return " ".join([super().text(), *described, *(relation.text() for relation in self.relations)])
 
 
@@ -99,7 +102,9 @@ class Reading(Part, frozen=True):
     def labels(self) -> list[str]:
         """Each target's class name: the words for its thing as typed, or all its words if two would share those."""
         short = [target.label.casefold() for target in self.targets]
-        shared = {label for label, following in zip(sorted(short), sorted(short)[1:], strict=False) if label == following}
+        shared = {
+            label for label, following in zip(sorted(short), sorted(short)[1:], strict=False) if label == following
+        }
         return [t.text() if t.label.casefold() in shared and not t.plain else t.label for t in self.targets]
 
     def text(self) -> str:

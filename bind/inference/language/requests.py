@@ -19,6 +19,15 @@ _GREETING = r"(?:hi|hello|hey|ok|okay|so|now|then|also|and|just|well|yes|excuse 
 _SPELLED_OUT = [
     (pattern(r"\bw/o\b"), "without"),
     (pattern(r"\bw/ ?"), "with "),
+    (pattern(r"\band ?/ ?or\b"), "or"),
+    (
+        pattern(r"\b(?:(?:closest|nearest) to (?:the camera|me|us)|(?:in|at) (?:the )?front(?! of| \w))\b"),
+        "in the foreground",
+    ),
+    (
+        pattern(r"\b(?:(?:farthest|furthest) (?:away|from (?:the camera|me|us))|(?:in|at) the back(?! of| \w))\b"),
+        "in the background",
+    ),
     (pattern(r"\bcan(?:'t|not)\b"), "can not"),
     (pattern(r"\b(is|are|do|does|has|have)n'?t\b"), r"\1 not"),
     (pattern(r"\b(what|where|who|there|that|it|how)'s\b"), r"\1 is"),

@@ -21,7 +21,11 @@ class Offer(Part, frozen=True):
 def unknown_things(reading: Reading, vocabulary: Sequence[str], named: Container[str]) -> list[Thing]:
     """Those with a word that is in no dictionary. Quoted ones and the `named` meanings are taken on trust."""
     things = {thing.meaning: thing for thing in (*reading.targets, *reading.others) if thing.written[0] not in '"«'}
-    return [t for t in things.values() if t.meaning not in named and not is_english(t.meaning) and t.meaning not in vocabulary]
+    return [
+        t
+        for t in things.values()
+        if t.meaning not in named and not is_english(t.meaning) and t.meaning not in vocabulary
+    ]
 
 
 def offers(reading: Reading, unknown: Sequence[Thing], vocabulary: Sequence[str]) -> tuple[Offer, ...]:
