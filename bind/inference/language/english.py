@@ -2,8 +2,7 @@
 
 import functools
 from collections.abc import Container, Iterator
-from importlib.util import find_spec
-from pathlib import Path
+from importlib.metadata import distribution
 
 
 def words(text: str) -> frozenset[str]:
@@ -48,9 +47,7 @@ _SAME_PLURAL = UNCOUNTED | words("sheep deer moose bison cattle salmon trout air
 def dictionary() -> dict[str, str]:
     """Each word in lower case that is no name, with its Penn Treebank tag."""
     # TextBlob's tagger's lexicon, read as a file: importing TextBlob takes a second.
-    package = find_spec("textblob")
-    assert package and package.origin
-    lines = (Path(package.origin).parent / "en" / "en-lexicon.txt").read_text(encoding="utf-8").splitlines()
+    lines = distribution("textblob").locate_file("textblob/en/en-lexicon.txt").read_text("utf-8").splitlines()
     return dict(line.split()[:2] for line in lines if line[:1].islower())
 
 

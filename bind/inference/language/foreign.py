@@ -2,115 +2,67 @@
 
 import functools
 import re
+import tomllib
 from collections import Counter
+from pathlib import Path
 
 from bind.inference.language import english, lexicon
 from bind.inference.language.lexicon import CJK
 from bind.inference.language.meaning import is_english
 
-# The English, and the words that it stands for. The longest match wins; "" drops them.
-_GLOSSES = {
-    "de": {
-        "how many": "wie viele, wieviele, wie viel, wieviel, anzahl der, anzahl, zähle, zähl, zählen sie",
-        "find": "finde, finden sie, suche, such, suche nach, ich suche, zeige, zeig, zeigen sie, markiere, erkenne, "
-        "wo ist, wo sind",
-        "": "bitte, danke, hallo, mir, gibt es, sind, ist, hier, da, zu sehen, siehst du, kannst du, können sie, finden, "
-        "zählen, zeigen, auf dem bild, im bild, in diesem bild, auf diesem bild, auf dem foto, im foto, auf diesem foto",
-        "the": "der, die, das, den, dem, ein, eine, einen, einem, einer, alle, mein, meine, meinen",
-        "and": "und, sowie", "or": "oder", "with": "mit, tragen, trägt, haben", "without": "ohne", "on": "auf",
-        "no": "kein, keine, keinen", "not": "nicht", "in": "im", "next to": "neben", "under": "unter", "above": "über",
-        "on the left": "links", "on the right": "rechts", "left of": "links von, links vom", "in the middle": "in der mitte",
-        "right of": "rechts von, rechts vom", "biggest": "größte, größten", "smallest": "kleinste, kleinsten",
-        "who is": "wer", "what": "was, warum, wann, wie, welche, welcher", "read the": "lies",
-    },
-    "fr": {
-        "how many": "combien de, combien d', combien y a-t-il de, combien y a-t-il d', nombre de, nombre d', compte, "
-        "comptez, compter",
-        "find": "trouve, trouvez, trouver, trouve-moi, cherche, cherchez, chercher, je cherche, montre-moi, montrez-moi, "
-        "détecte, où est, où sont, où se trouve",
-        "": "s'il te plaît, s'il vous plaît, svp, merci, bonjour, y a-t-il, y a t il, il y a, est-ce qu', est-ce que, "
-        "peux-tu, pouvez-vous, vois-tu, voyez-vous, ici, sont, dans l'image, sur l'image, dans cette image, "
-        "sur cette image, sur la photo, dans la photo, sur cette photo, dans cette photo",
-        "the": "le, la, les, l', un, une, des, tous, toutes, mon, ma, mes",
-        "and": "et", "or": "ou", "with": "avec, portant, portent", "without": "sans", "on": "sur", "in": "dans",
-        "not": "pas", "next to": "à côté de, à côté du, près de, près du", "under": "sous", "in the middle": "au milieu",
-        "on the left": "à gauche, de gauche", "on the right": "à droite, de droite", "left of": "à gauche de, à gauche du",
-        "right of": "à droite de, à droite du", "biggest": "plus grand, plus grande, plus gros",
-        "smallest": "plus petit, plus petite", "who is": "qui est", "read the": "lis, lisez",
-        "what": "que, qu', quoi, quel, quelle, pourquoi, quand, comment",
-    },
-    "es": {
-        "how many": "cuántos, cuántas, cuánta, número de, cuenta, contar, cuente",
-        "find": "encuentra, encuentre, encontrar, busca, buscar, busco, busque, muestra, muéstrame, detecta, dónde está, "
-        "dónde están, encuentra a, busca a, cuenta a",
-        "": "por favor, gracias, hola, hay, puedes, puede, ves, se ven, aquí, están, en la imagen, en esta imagen, "
-        "en la foto, en esta foto",
-        "the": "el, la, los, las, un, una, unos, unas, todos, todas, mi, mis, al, algún, alguna",
-        "and": "y, e", "or": "o, u", "with": "con, llevan, lleva, tienen", "without": "sin, no llevan, no lleva, no tienen",
-        "on": "sobre, encima de, en", "next to": "junto a, junto al, al lado de, al lado del", "under": "debajo de, debajo del",
-        "on the left": "a la izquierda, de la izquierda", "on the right": "a la derecha, de la derecha",
-        "left of": "a la izquierda de, a la izquierda del", "right of": "a la derecha de, a la derecha del",
-        "in the middle": "en el centro, en el medio, del medio", "that is biggest": "más grande",
-        "that is smallest": "más pequeño, más pequeña", "who is": "quién", "read the": "lee",
-        "what": "qué, cuál, cuándo, cómo",
-    },
-    "pt": {
-        "how many": "quantos, quantas, número de, conte, conta, contar",
-        "find": "encontre, encontra, encontrar, ache, achar, procure, procura, procurar, mostre, mostra, mostre-me, "
-        "me mostre, detecte, onde está, onde estão, cadê",
-        "": "por favor, obrigado, obrigada, olá, há, tem, existem, existe, você vê, você pode, aqui, estão, na imagem, "
-        "nesta imagem, nessa imagem, na foto, nesta foto, nessa foto",
-        "the": "o, a, os, as, um, uma, uns, umas, todos, todas, meu, minha, meus, minhas, algum, alguma",
-        "and": "e", "or": "ou", "with": "com, usando, usam", "without": "sem, não usam", "not": "não",
-        "on": "sobre, em cima de, em cima da, em cima do, na, no", "next to": "ao lado de, ao lado do, ao lado da",
-        "under": "debaixo de, debaixo da, debaixo do", "on the left": "à esquerda, da esquerda", "in the middle": "no meio",
-        "on the right": "à direita, da direita", "biggest": "maior", "smallest": "menor", "who is": "quem",
-        "what": "que, o que, qual, quando, como", "read the": "leia",
-    },
-    "ru": {
-        "how many": "сколько, посчитай, посчитайте, сосчитай, подсчитай, количество",
-        "find": "найди, найдите, найти, покажи, покажите, ищу, отметь, где",
-        "": "пожалуйста, спасибо, привет, мне, здесь, тут, есть, ли, всего, все, всех, можешь, ты видишь, находится, на фото, "
-        "на этом фото, на фотографии, на этой фотографии, на картинке, на этой картинке, на изображении, на снимке",
-        "and": "и", "or": "или", "with": "с, со", "without": "без", "not": "не", "on": "на", "in": "в", "under": "под",
-        "above": "над", "next to": "рядом с, возле, около", "on the left": "слева", "on the right": "справа",
-        "left of": "слева от", "right of": "справа от", "in the middle": "в центре, посередине",
-        "biggest": "самый большой, самая большая, самое большое, самую большую",
-        "smallest": "самый маленький, самая маленькая, самое маленькое, самую маленькую",
-        "who is": "кто", "what": "что, почему, когда, как, какой, какая, какого", "read the": "прочитай",
-    },
-}  # fmt: skip
 _MEASURE = "[个個只隻条條辆輛台本张張把位名头頭匹件架艘棵朵块塊支顶双]"
 _KANA_WORD = "(?<![\u3041-\u3096])"  # a particle follows a noun in kanji or katakana, or a hidden one
 # Chinese and Japanese put no spaces between words, and a relation before its thing.
 _REWRITES = {
     "zh": [
-        (r".*(?:谁|誰).*", " who is "), (r".*(?:写|寫|读|讀).*", " read the "), (r".*(?:什么|什麼|怎么|为何).*", " what "),
+        (r".*(?:谁|誰).*", " who is "),
+        (r".*(?:写|寫|读|讀).*", " read the "),
+        (r".*(?:什么|什麼|怎么|为何).*", " what "),
         (r"请问|請問|请|請|谢谢|你好|帮我|幫我|给我|你能|能不能|可以|一下|一共|总共|所有的?|全部的?|[吗嗎呢吧]$", ""),
         (r"在?(?:[这這][张張幅个]?)?(?:图片|圖片|照片|图像|画面|图|圖)[中里裡上]面?的?|[这這][里裡]", ""),
         (rf"有?(?:多少|[几幾]){_MEASURE}?|^[数數]一?[数數]?|^统计|的数量|在哪[里裡儿]?", ""),
-        (rf"^(?:我想|我要)?(?:查找|寻找|尋找|搜索|检测|显示|标出|找[出到找]?|有没有|有沒有|是否有|有)(?:一{_MEASURE})?", ""),
+        (
+            rf"^(?:我想|我要)?(?:查找|寻找|尋找|搜索|检测|显示|标出|找[出到找]?|有没有|有沒有|是否有|有)(?:一{_MEASURE})?",
+            "",
+        ),
         (r"^(?:[没沒]有?|不|未)[戴穿带帶拿打]?[着著]?(.+)的(.+)", r"\2 without \1"),
         (r"^(.+?)(?:[没沒]有?|不|未)[戴穿带帶拿打]?[着著]?(.+)", r"\1 without \2"),
-        (r"^[戴穿带帶拿打][着著]?(.+)的(.+)", r"\2 with \1"), (r"^(.+?)[戴穿拿][着著了]?(.+)", r"\1 with \2"),
-        (r"最?左[边邊侧面]的?", " leftmost "), (r"最?右[边邊侧面]的?", " rightmost "), (r"中[间間]的", " middle "),
-        (r"最大的", " biggest "), (r"最小的", " smallest "), (r"^(.+)上面?的(.+)", r"\2 on \1"),
-        (r"^(.+)旁[边邊]的(.+)", r"\2 next to \1"), (r"^(.+)下面?的(.+)", r"\2 under \1"),
+        (r"^[戴穿带帶拿打][着著]?(.+)的(.+)", r"\2 with \1"),
+        (r"^(.+?)[戴穿拿][着著了]?(.+)", r"\1 with \2"),
+        (r"最?左[边邊侧面]的?", " leftmost "),
+        (r"最?右[边邊侧面]的?", " rightmost "),
+        (r"中[间間]的", " middle "),
+        (r"最大的", " biggest "),
+        (r"最小的", " smallest "),
+        (r"^(.+)上面?的(.+)", r"\2 on \1"),
+        (r"^(.+)旁[边邊]的(.+)", r"\2 next to \1"),
+        (r"^(.+)下面?的(.+)", r"\2 under \1"),
         (r"(?<=.)(?:以及|还有|或者|[和与與跟及或])(?=.)", " and "),
     ],
     "ja": [
-        (r".*(?:誰|だれ).*", " who is "), (r".*(?:書いて|読んで).*", " read the "),
+        (r".*(?:誰|だれ).*", " who is "),
+        (r".*(?:書いて|読んで).*", " read the "),
         (r"(?:この)?(?:写真|画像)(?:の中)?(?:には|に|で|から|の)|ここに|(?:すべて|全て|全部)[ので]?", ""),
-        (r"(?:[はがを]|の数[はを]?)?(?:何[人匹台個本枚頭羽冊つ脚杯]|いくつ|どこ|探し|さがし|見つけ|みつけ|数え|かぞえ|検出|表示|教え|見せ).*", ""),
+        (
+            r"(?:[はがを]|の数[はを]?)?(?:何[人匹台個本枚頭羽冊つ脚杯]|いくつ|どこ"
+            r"|探し|さがし|見つけ|みつけ|数え|かぞえ|検出|表示|教え|見せ).*",
+            "",
+        ),
         (r"[はが](?:い|あり|写ってい)ますか$|[はが](?:いる|ある)$|の数は?$|お願いします|ください", ""),
         (r".*(?:何|なぜ|どう|ですか).*", " what "),
-        (r"^(.+?)(?:を.{1,4}[てで]い?ない|なしの|のない)(.+)", r"\2 without \1"), (r"^(.+?)を.{1,4}?(?:[てで]いる|た)(.+)", r"\2 with \1"),
-        (r"^(.+)の上の(.+)", r"\2 on \1"), (r"^(.+)の下の(.+)", r"\2 under \1"), (r"^(.+)の(?:隣|横)の(.+)", r"\2 next to \1"),
-        (r"^(?:一番)?左側?の", " leftmost "), (r"^(?:一番)?右側?の", " rightmost "), (r"真ん中の", " middle "),
-        (r"一番大き[いな]", " biggest "), (r"一番小さ[いな]", " smallest "),
+        (r"^(.+?)(?:を.{1,4}[てで]い?ない|なしの|のない)(.+)", r"\2 without \1"),
+        (r"^(.+?)を.{1,4}?(?:[てで]いる|た)(.+)", r"\2 with \1"),
+        (r"^(.+)の上の(.+)", r"\2 on \1"),
+        (r"^(.+)の下の(.+)", r"\2 under \1"),
+        (r"^(.+)の(?:隣|横)の(.+)", r"\2 next to \1"),
+        (r"^(?:一番)?左側?の", " leftmost "),
+        (r"^(?:一番)?右側?の", " rightmost "),
+        (r"真ん中の", " middle "),
+        (r"一番大き[いな]", " biggest "),
+        (r"一番小さ[いな]", " smallest "),
         (rf"(?<=.){_KANA_WORD}(?:または|および|[とや])(?=.)", " and "),
     ],
-}  # fmt: skip
+}
 _ENGLISH_TOO = english.words("a as no me in on was e o u")  # they say nothing of the language
 _ENGLISH_ONLY = english.words("the and or with without of is are how many find where")
 _WORD = re.compile(r"[^\W\d_]+'?")
@@ -124,7 +76,8 @@ def _bare_letters(text: str) -> str:
 
 @functools.cache
 def _glossary(language: str) -> tuple[re.Pattern[str], dict[str, str]]:
-    glosses = {_bare_letters(w): gloss for gloss, listed in _GLOSSES[language].items() for w in listed.split(", ")}
+    table = tomllib.loads(Path(__file__).with_name("glosses.toml").read_text(encoding="utf-8"))[language]
+    glosses = {_bare_letters(w): gloss for gloss, listed in table.items() for w in listed.split(", ")}
     choices = (re.escape(w) + r"\b" * (w[-1] != "'") for w in sorted(glosses, key=len, reverse=True))
     return re.compile(rf"\b(?:{'|'.join(choices)})"), glosses
 

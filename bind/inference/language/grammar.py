@@ -69,15 +69,16 @@ _JOINT = pattern(
     rf"(?=$| (?:and|or|but|who|that|which|is|are|not|{_choice(_LINKS)}|{_choice(_OPPOSITES)})\b)"
     rf"|(?P<link>{_choice([*_LINKS, *_OPPOSITES])})(?P<no> no| neither)?(?= )"
     rf"|(?P<verb>[a-z]{{2,}}ing)(?= {_ARTICLE} ))"
-    r"|(?P<copula>(?:(?:who|that|which) )?(?:is|are|do|does)|(?:who|that|which)(?= (?:ha[sv]|wear|hold|carr|contain|rid)))"
+    r"|(?P<copula>(?:(?:who|that|which) )?(?:is|are|do|does)|(?:who|that|which)"
+    r"(?= (?:ha[sv]|wear|hold|carr|contain|rid)))"
     r"|(?P<conjunction>and|&|\+|plus|as well as|n?or|but|vs|versus|than)"
     r"|(?P<not>not)"
     r")(?!\S)"
 )
 _DETERMINERS = pattern(
-    r"(?:(?:a (?:lot|couple|few|pair) of|lots of|a few|(?:all|each|any|both|some|one) of|an?|the|all|every|each|any|some"
-    r"|both|my|our|your|his|her|their|its|this|that|these|those|only|just|also|several|many|more|fewer|other|either)"
-    r"(?: |$))*(?:single )?"
+    r"(?:(?:a (?:lot|couple|few|pair) of|lots of|a few|(?:all|each|any|both|some|one) of|an?|the|all|every|each"
+    r"|any|some|both|my|our|your|his|her|their|its|this|that|these|those|only|just|also|several|many|more"
+    r"|fewer|other|either)(?: |$))*(?:single )?"
 )
 _COUNT = pattern(
     rf"(?:top )?({_choice(_NUMBERS)}|[1-9]\d?) (?!(?:cent|euro|dollar|pound|inch|lit[er]+|way|door)s?\b)(?=\S)"
@@ -91,7 +92,8 @@ _ON_THE_BODY = pattern(r" (?:on|in) (?:his|her|their|its) (?:head|hand|face|back
 # A name with one of these is a sentence that was not understood.
 _NO_NAME = pattern(
     r"(?<!\S)(?:what|why|how|when|where|who|which|i|you|me|we|he|she|they|it|them|was|were|am|be|been|did|should|would"
-    r"|could|if|because|between|there|this|that)(?!\S)|(?<=\S )(?<!\bof )(?<!\bfor )(?<!\bfrom )(?:an?|the|my) |^(?:of|to|for) "
+    r"|could|if|because|between|there|this|that)(?!\S)"
+    r"|(?<=\S )(?<!\bof )(?<!\bfor )(?<!\bfrom )(?:an?|the|my) |^(?:of|to|for) "
 )
 _ATTACHED = ("with", "wearing", "holding")
 

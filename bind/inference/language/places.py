@@ -11,19 +11,20 @@ Array = NDArray[np.floating]
 NEVER = np.inf  # as the threshold above which a box is shown
 
 
-def spans(place: Place, xyxy: Array, confidence: Array, size: tuple[int, int], sure: float) -> tuple[Array, Array]:
-    """For each box, the thresholds between which it is the one meant: above the first, and up to the second.
+def spans(place: Place | None, xyxy: Array, confidence: Array, size: tuple[int, int], sure: float) -> Array:
+    """(n, 2) the thresholds between which each box is the one meant: above the first, and up to the second.
 
     The leftmost is the leftmost of the boxes that pass, so a faint box further left takes over as the threshold falls.
     `sure` is the default threshold, whose boxes say where the middle is and what counts as big.
     """
     above, up_to = np.full(len(xyxy), -1.0), confidence.astype(float)
-    if not len(xyxy):
-        return above, up_to
+    if not place or not len(xyxy):
+        return np.column_stack([above, up_to])
     trusted = confidence >= min(sure, confidence.max())
     order = _order(place.side, xyxy, size, trusted)
     if place.count is None:
-        return np.where(_on_that_side(place.side, xyxy, size, order, trusted), above, NEVER), up_to
+        above[~_on_that_side(place.side, xyxy, size, order, trusted)] = NEVER
+        return np.column_stack([above, up_to])
     before, last = place.rank - 1, place.rank - 1 + place.count
     ahead: list[float] = []  # the highest confidences among the boxes that come earlier
     for box in np.argsort(order, kind="stable"):
@@ -34,7 +35,7 @@ def spans(place: Place, xyxy: Array, confidence: Array, size: tuple[int, int], s
         if len(ahead) == last:
             above[box] = ahead[-1]
         ahead = heapq.nlargest(last, [*ahead, float(confidence[box])])
-    return above, up_to
+    return np.column_stack([above, up_to])
 
 
 def _centres(xyxy: Array, size: tuple[int, int]) -> Array:

@@ -42,6 +42,10 @@ class Thing(Part, frozen=True):
     written: str  # the name, in a form that reads the same in any request: in quotes or in English, if need be
     place: Place | None = None
 
+    @property
+    def quoted(self) -> bool:
+        return self.written.startswith(('"', "«"))
+
     def text(self) -> str:
         return f"{self.place.text()} {self.written}" if self.place else self.written
 
@@ -60,6 +64,10 @@ class Relation(Part, frozen=True):
     link: Link
     others: tuple[Thing, ...] = pydantic.Field(min_length=1)  # any one of them will do
     negated: bool = False
+
+    @property
+    def needs_other(self) -> bool:
+        return not self.negated and self.link != "except"
 
     @property
     def words(self) -> str:

@@ -50,8 +50,10 @@ _OPENING = pattern(
     rf"(?= {_DETERMINER})"
     r"|where (?:is|are|can i (?:find|see)|did i (?:put|leave))|where|which(?: of)?"
     r"|(?:is|are) there|there (?:is|are)|(?:do|did) (?:you|u) (?:see|find|spot|notice)|see(?= \w+s\b)"
-    rf"|(?:does|do) (?:{_THIS_PICTURE}|it|this) (?:contain|have|show|include)|is (?:this|that|it)(?= an?\b)|are these"
-    rf"|(?:an? |the |all |any )?{_PICTURE} (?:of|with|showing|containing)|(?:instances|examples) of|what about|how about"
+    rf"|(?:does|do) (?:{_THIS_PICTURE}|it|this) (?:contain|have|show|include)"
+    r"|is (?:this|that|it)(?= an?\b)|are these"
+    rf"|(?:an? |the |all |any )?{_PICTURE} (?:of|with|showing|containing)|(?:instances|examples) of"
+    r"|what about|how about"
     r")(?::? |:?$)"
 )
 _FILLER = pattern(
@@ -89,11 +91,13 @@ _CANNOT = [
         "BIND cannot tell what is in front of what. Try “next to”, “left of”, “above” or “under”.",
     ),
     (
-        r"^(?:remove|erase|delete|replace|edit|enhance|generate|make|add|change|draw|paint|turn) (?:the|an?|all|it|this|me|my)\b",
+        r"^(?:remove|erase|delete|replace|edit|enhance|generate|make|add|change|draw|paint|turn)"
+        r" (?:the|an?|all|it|this|me|my)\b",
         f"BIND finds things, and cannot paint or retouch a photo. {TRY}",
     ),
     (
-        r"^(?:what|describe|explain|caption|summari[sz]e)\b|^(?:everything|anything|something|all)(?: else)?(?:$| (?:on|in|but|except)\b)",
+        r"^(?:what|describe|explain|caption|summari[sz]e)\b"
+        r"|^(?:everything|anything|something|all)(?: else)?(?:$| (?:on|in|but|except)\b)",
         f"BIND cannot describe a photo or answer open questions. {TRY}",
     ),
 ]

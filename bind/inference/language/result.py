@@ -13,7 +13,7 @@ from bind.inference.tiles import Window
 
 
 class Other(NamedTuple):
-    """A box of a relation's second thing. The threshold does not move it: a lower one must not put helmets on people."""
+    """A second thing's box. It does not follow the threshold: a lower one must not put helmets on people."""
 
     name: str  # as typed
     xyxy: tuple[float, ...]
@@ -60,7 +60,7 @@ class Result:
         )
 
     def sentence(self, threshold: float) -> str:
-        """ "12 people. 3 have no helmet." """
+        """Such as “12 people. 3 have no helmet.”"""
         return " ".join(
             [sentence(self.tallies, threshold), *(f"Did you mean “{offer.word}”?" for offer in self.offers)]
         )

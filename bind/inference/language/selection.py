@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import supervision as sv
@@ -30,6 +31,11 @@ class Boxes:
     def of(cls, found: Sequence[Found]) -> "Boxes":
         xyxy = np.array([each.xyxy for each in found], dtype=np.float32).reshape(-1, 4)
         return cls(found, xyxy, np.array([each.confidence for each in found], dtype=float))
+
+
+class Seconds(NamedTuple):
+    others: tuple[Other, ...]  # the second things' boxes, each once
+    meant: dict[Thing, list[int]]  # which of them each thing stands for
 
 
 def candidates(targets: Sequence[Target], queries: Sequence[int], answer: Answer, shared: bool) -> list[Boxes]:
@@ -71,30 +77,28 @@ def _under(query: int, finding: Finding, found: Found) -> Found:
 
 def second_boxes(
     things: Sequence[Thing], findings: Mapping[str, tuple[int, Finding]], size: tuple[int, int], sure: float
-) -> tuple[list[Other], dict[Thing, list[int]]]:
-    """The second things' boxes, each once, and which of them each thing stands for."""
+) -> Seconds:
     others: dict[tuple[int, int], Other] = {}
     keys = {}
     for thing in things:
         query, finding = findings[thing.meaning]
         meant = finding.confidence >= PRESENT * sure
         if thing.place:
-            above, up_to = places.spans(thing.place, finding.xyxy, finding.confidence, size, sure)
+            above, up_to = places.spans(thing.place, finding.xyxy, finding.confidence, size, sure).T
             meant = (above < sure) & (sure <= up_to)
         keys[thing] = [(query, row) for row in np.flatnonzero(meant).tolist()]
         for _, row in keys[thing]:
             box = Other(thing.name, tuple(finding.xyxy[row].tolist()), float(finding.confidence[row]), query, row)
             others.setdefault((query, row), box)
     numbers = {key: number for number, key in enumerate(others)}
-    return list(others.values()), {thing: [numbers[key] for key in of_thing] for thing, of_thing in keys.items()}
+    return Seconds(tuple(others.values()), {thing: [numbers[key] for key in keys[thing]] for thing in keys})
 
 
 def related(
     subject: Target,
     relation: Relation,
     boxes: Boxes,
-    others: Sequence[Other],
-    meant: Mapping[Thing, list[int]],
+    seconds: Seconds,
     people: Array,
     sure: float,
 ) -> NDArray[np.bool_]:
@@ -102,6 +106,7 @@ def related(
 
     `people` are everyone in the photo: the umbrella beside a woman may be a man's.
     """
+    others, meant = seconds
     pairs = np.zeros((len(boxes.xyxy), len(others)), dtype=bool)
     xyxy, confidence = boxes.xyxy, boxes.confidence
     if english.head(subject.meaning) in english.PEOPLE and len(people) and len(xyxy):
@@ -120,7 +125,7 @@ def related(
 
 
 def _one_owner(fits: Array, confidence: Array, sure: float) -> Array:
-    """A sure box loses a thing only to a sure one. A faint box, often a second view of the same person, takes none away."""
+    """A thing goes to the sure box that it fits best. A faint box, often the same person again, only shares it."""
     best = (fits * (confidence >= sure)[:, None]).max(0)
     return fits * (fits >= np.where(confidence >= sure, 1, 0.8)[:, None] * best)
 

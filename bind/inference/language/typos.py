@@ -20,7 +20,7 @@ class Offer(Part, frozen=True):
 
 def unknown_things(reading: Reading, vocabulary: Sequence[str], named: Container[str]) -> list[Thing]:
     """Those with a word that is in no dictionary. Quoted ones and the `named` meanings are taken on trust."""
-    things = {thing.meaning: thing for thing in (*reading.targets, *reading.others) if thing.written[0] not in '"«'}
+    things = {thing.meaning: thing for thing in (*reading.targets, *reading.others) if not thing.quoted}
     return [
         t
         for t in things.values()
