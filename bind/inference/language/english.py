@@ -14,10 +14,8 @@ PEOPLE = words(
     "person man woman child boy girl baby adult teenager worker player pedestrian rider cyclist driver passenger "
     "student officer skier surfer runner customer visitor employee builder astronaut photographer chef nurse doctor"
 )
-ON_THE_HEAD = words(
-    "hat helmet cap beanie hood turban headscarf hijab crown headband headphones headset hairnet wig glasses "
-    "sunglasses goggles spectacles mask beard mustache"
-)
+HATS = words("hat helmet cap beanie hood turban headscarf hijab crown headband headphones headset hairnet wig")
+ON_THE_HEAD = HATS | words("glasses sunglasses goggles spectacles mask beard mustache")
 WORN = ON_THE_HEAD | words(
     "tie necktie scarf shirt t-shirt blouse sweater hoodie jersey jacket coat raincoat suit wetsuit vest uniform apron "
     "dress skirt pants trousers jeans shorts shoe sneaker boot sandal sock glove belt seatbelt harness clothes costume"

@@ -119,8 +119,8 @@ def gloss(clause: str, language: str) -> str:
     if language in _REWRITES:
         for pattern, replacement in _REWRITES[language]:
             clause = re.sub(pattern, replacement, clause)
-        clause = _CJK_SPACE.sub(" and ", clause)
-    else:
-        for match in reversed(_gloss_matches(clause, language)):
-            clause = f"{clause[: match.start()]} {_glossary(language)[1][match[0]]} {clause[match.end() :]}"
-    return " ".join(clause.split())
+        clause, language = _CJK_SPACE.sub(" and ", clause), "ru"  # no other script is mistaken for it
+    for match in reversed(_gloss_matches(clause, language)):
+        clause = f"{clause[: match.start()]} {_glossary(language)[1][match[0]]} {clause[match.end() :]}"
+    # "Combien de chiens et de chats" repeats its "de" before each thing.
+    return re.sub(r"(^|\band |\bor )d(?:e |')", r"\1", " ".join(clause.split()))

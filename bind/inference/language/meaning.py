@@ -14,7 +14,9 @@ _AMERICAN = {
     **{"metre": "meter", "centre": "center", "harbour": "harbor", "cheque": "check", "chilli": "chili"},
 }
 # English words too, but not for anything that a photo shows.
-_RATHER_FOREIGN = english.words("chat lit pain kind handy main mesa auto chaise dose tour four lunettes hombre casa")
+_RATHER_FOREIGN = english.words(
+    "helm chat lit pain kind handy main mesa auto chaise dose tour four lunettes hombre casa"
+)
 # English nouns that the dictionary lacks, and that another language has for something else.
 _RATHER_ENGLISH = english.words("sombrero casserole armoire crayon cobra bolo beignet tableau manga portables sake")
 

@@ -80,7 +80,7 @@ def _worn(noun: str, a: _Edges, b: _Edges, inside: Array) -> Array:
         return (inside > 0.6) * inside * (1 - off_centre).clip(0.01) * _snug(a, b)
     drop = (b.top - a.top) / np.maximum(b.height, b.width)  # from the top of the person, in the thing's own size
     is_on_head = (off_centre < 0.55) & (drop > -1.1) & (b.y < a.top + 0.6 * a.height) & (b.height < 0.8 * a.height)
-    is_on_head &= (b.y < a.top + 0.35 * a.height) | (drop < 0.8)
+    is_on_head &= b.top < a.top + (0.22 if noun in english.HATS else 0.5) * a.height  # a raised arm is above it
     return is_on_head * (1 - off_centre).clip(0) / (1 + np.abs(drop))
 
 

@@ -76,6 +76,8 @@ def _details(tally: Tally, threshold: float) -> list[str]:
     if target.place and fitting:
         placed = int(np.count_nonzero((tally.spans[:, 0] < threshold) & (threshold <= tally.spans[:, 1])))
         which = target.place.model_copy(update={"count": max(placed, 1)}).text()
+        if which.endswith(("middle", "left", "right")):
+            which += " ones" if placed > 1 else " one"
         if placed:
             parts.append(f"The {which} {'are' if placed > 1 else 'is'} marked.")
         else:
