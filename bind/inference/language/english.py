@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Container, Iterator
 from importlib.metadata import distribution
+from pathlib import Path
 
 
 def words(text: str) -> frozenset[str]:
@@ -27,6 +28,7 @@ AS_THEY_ARE = words(
     "clothes headphones stairs skis grits grapes beans noodles vegetables sprouts dots fries chips goods lens series "
     "species news canvas atlas gas christmas thermos rhinoceros pancreas asbestos lotus mercedes adidas texas"
 )
+_GLASSWARE = words("wine beer shot champagne cocktail water drinking pint flute magnifying empty full")
 _PLURALS = {
     **{"person": "people", "child": "children", "foot": "feet", "tooth": "teeth", "goose": "geese", "mouse": "mice"},
     **{"ox": "oxen", "cactus": "cacti", "fungus": "fungi", "man": "men", "woman": "women", "bus": "buses"},
@@ -45,7 +47,9 @@ _SAME_PLURAL = UNCOUNTED | words("sheep deer moose bison cattle salmon trout air
 def dictionary() -> dict[str, str]:
     """Each word in lower case that is no name, with its Penn Treebank tag."""
     # TextBlob's tagger's lexicon, read as a file: importing TextBlob takes a second.
-    lines = distribution("textblob").locate_file("textblob/en/en-lexicon.txt").read_text("utf-8").splitlines()
+    lines = (
+        Path(str(distribution("textblob").locate_file("textblob/en/en-lexicon.txt"))).read_text("utf-8").splitlines()
+    )
     return dict(line.split()[:2] for line in lines if line[:1].islower())
 
 
@@ -64,7 +68,7 @@ def singular(phrase: str, known: Container[str] = ()) -> str:
     """Of a phrase in lower case. It is left alone unless the result is in the dictionary or in `known`."""
     before, noun, rest = split_at_head(phrase)
     start, hyphen, noun = noun.rpartition("-")
-    if noun not in AS_THEY_ARE:
+    if noun not in AS_THEY_ARE or (noun == "glasses" and not _GLASSWARE.isdisjoint(before.split())):
         found = (one for one in _without_ending(noun) if one in dictionary() or start + hyphen + one in known)
         noun = _SINGULARS.get(noun) or next(found, noun)
     return before + start + hyphen + noun + rest

@@ -33,7 +33,8 @@ class Plan:
         typed = [list(dict.fromkeys(thing.meaning for thing in things)) for things in (reading.targets, reading.others)]
         meanings = {normal_form(thing.name): thing.meaning for thing in (*reading.others, *reading.targets)}
         meanings |= {normal_form(label): t.meaning for label, t in zip(reading.labels, reading.targets, strict=True)}
-        renamed, by_example = [], {}
+        renamed: list[Example] = []
+        by_example: dict[str, Target] = {}
         for example in examples:
             if not (name := tidy(example.name)):
                 raise InputError("An example needs a name.")
@@ -43,7 +44,8 @@ class Plan:
                 by_example.setdefault(meaning, Target(name=name, meaning=meaning, written=name))
         untyped = {meaning: t for meaning, t in by_example.items() if meaning not in typed[0] + typed[1]}
         first = {meaning: number for number, meaning in enumerate([*typed[0], *untyped])}
-        things = (*typed[0], *sorted((e for e in renamed if e.name in first), key=lambda example: first[example.name]))
+        shown = sorted((example for example in renamed if example.name in first), key=lambda e: first[e.name])
+        things: tuple[str | Example, ...] = (*typed[0], *shown)
         gather(things)  # refuses an empty search
         targets = (*reading.targets, *untyped.values())
         unknown = typos.unknown_things(reading, vocabulary, taught | by_example.keys())

@@ -48,9 +48,11 @@ def fit(link: Link, subject: str, other: str, subjects: Array, others: Array) ->
         return same.astype(float)
     if has_one_owner(link, other):
         noun, on_a_person = english.head(other), english.head(subject) in english.PEOPLE
+        inside = common / (b.width * b.height)
+        worn = _worn(noun if on_a_person else "", a, b, inside)
         if noun in english.WORN and link != "holding":
-            return _worn(noun if on_a_person else "", a, b, common / (b.width * b.height))
-        return _carried(noun, a, b, gap, common / (b.width * b.height)) * ~same
+            return worn
+        return _carried(noun, a, b, gap, inside) * ~same * ~((worn > 0) & (noun in english.HATS))
     subject_inside = common / (a.width * a.height)
     over_it = (b.left - 0.1 * a.width < a.x) & (a.x < b.right + 0.1 * a.width)
     if link == "on":

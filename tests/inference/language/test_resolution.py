@@ -53,9 +53,9 @@ def test_examples_go_with_the_thing_of_their_meaning_or_stand_alone(detector, sc
     assert len(settled(detector, scene, "cups").shown(detector.threshold)) == 2
     rejected = [NotThis("cup", scene, boxes[0]), NotThis("gone", scene, boxes[1])]
     assert len(settled(detector, scene, "cups", rejected).shown(detector.threshold)) < 2
-    spoon = Example("My thing", scenes["coffee"], BOXES["coffee"]["spoon"][0])
-    result = settled(detector, scenes["coffee"], "find the cup", [spoon])
-    assert {(row.class_id, row.name) for row in result.shown(detector.threshold)} == {(0, "cup"), (1, "My thing")}
+    eye = Example("My thing", scenes["cat"], BOXES["cat"]["eye"][0])
+    result = settled(detector, scenes["cat"], "find the cat", [eye])
+    assert {(row.class_id, row.name) for row in result.shown(detector.threshold)} == {(0, "cat"), (1, "My thing")}
 
 
 def test_a_typo_is_not_answered_with_a_bare_zero(detector, scenes):
