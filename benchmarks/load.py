@@ -1,119 +1,165 @@
-"""Twenty visitors on loopback, each with their own photos and words. One teaches, and some leave mid-request.
+"""Twenty visitors on loopback: a batch, a lesson, two with dense crowds, and sixteen with their own photos and words.
 
-python -m benchmarks.load data/train-coco
+python -m benchmarks.load data/train-coco data/teach-rebar
+
+Waits are given in seconds, which take a quiet machine, and in the scheduler's units, which do not.
 """
 
 import argparse
 import itertools
+import json
 import random
-import threading
+import sys
+import tempfile
 import time
-from collections import defaultdict
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import psutil
 
+from benchmarks.recorded import Unit
 from bind.data.sets import read_labelled
 from bind.files import ASSETS
+from bind.web.scheduler import Pace
 from scripts.serving import Server
 
-SEARCHERS, PHOTOS, QUESTIONS = 19, 4, 3  # photos a visitor, and searches a photo
-THINKING = 20  # seconds between a visitor's searches, on average
-LEAVING = 0.12  # of the requests
-SPELL = 30  # seconds of teaching, then as many without
+SEARCHERS, CROWDS, PHOTOS, QUESTIONS = 16, 2, 4, 3  # visitors of two kinds; photos a visitor; searches a photo
+LEAVING = 0.12  # of the searchers' requests
+
+
+@dataclass(eq=False)
+class Search:
+    kind: str
+    visitor: str
+    photo: Path
+    text: str
+    sent: float = 0
+    heard: list[float] = field(default_factory=list)  # when each message came
+    answer: Any = None
+
+    def start(self, server: Server) -> Iterator[dict[str, Any]]:
+        fields = {"photo": server.upload(self.photo), "text": self.text, "closer": None, "visitor": self.visitor}
+        self.sent = time.time()
+        return server.messages("search", fields | {"explain": self.kind != "a batch's photo"})
+
+    def run(self, server: Server) -> "Search":
+        for message in self.start(server):
+            self.heard.append(time.time())
+            if "error" in message:
+                raise RuntimeError(message["error"])
+            if "answer" in message:
+                self.answer = message["answer"]
+                break
+        return self
+
+    def wait(self, units: list[Unit]) -> tuple[float, int, float]:
+        """Until the first answer: seconds, others' units that were not quick, and the worker's time over its share."""
+        mine = [u for u in units if u.visitor == self.visitor and u.pace != Pace.LATER]
+        mine = [unit for unit in mine if self.sent < unit.added < self.heard[-1]]
+        start, end = mine[0].added, mine[-1].end
+        others = [u for u in units if u.visitor != self.visitor and u.end > start and u.start < end]
+        seconds = next((heard for heard in self.heard if heard >= end), end) - self.sent
+        alone = sum(unit.end - unit.start for unit in mine)
+        return seconds, sum(unit.pace != Pace.QUICK for unit in others), (end - start) / alone
+
+
+def visitor_id(number: int) -> str:
+    return f"visitor number {number:02}"
+
+
+def lesson(server: Server) -> Any:
+    files = [server.upload(ASSETS / "toys.zip")]
+    captions = [photo["caption"] for photo in server.call("pair", {"files": files})["photos"]]
+    words = {index: ",".join(said) for index, said in enumerate(server.call("words", {"captions": captions}))}
+    return server.call("teach", {"files": files, "words": words})["outcome"]
 
 
 class Load:
-    def __init__(self, server: Server, seconds: float) -> None:
-        self.server, self.end = server, time.monotonic() + seconds
-        self.teaching, self.lessons, self.left = threading.Event(), list[Any](), 0
-        self.answers: list[tuple[Path, str, Any]] = []
-        self.waits = defaultdict[tuple[str, bool], list[float]](list)
+    def __init__(self, server: Server, seconds: float, thinking: float) -> None:
+        self.server, self.end, self.thinking = server, time.monotonic() + seconds, thinking
+        self.searches, self.left = list[Search](), 0
 
-    def ask(self, photo: Path, text: str) -> dict[str, Any]:
-        return {"photo": self.server.upload(photo), "text": text}
+    def search(self, number: int, photos: list[Path], words: list[str]) -> None:
+        chance = random.Random(number)
+        for photo in photos:
+            kind = "a new photo"
+            for _ in range(QUESTIONS):
+                time.sleep(max(0, min(chance.expovariate(1 / self.thinking), self.end - time.monotonic())))
+                if time.monotonic() >= self.end:
+                    return
+                text = ", ".join([*chance.sample(words, 2), f"small {chance.choice(words)} {number}"])
+                search = Search(kind, visitor_id(number), photo, text)
+                if kind == "a new word" and chance.random() < LEAVING:
+                    next(search.start(self.server))
+                    self.left += 1
+                else:
+                    self.searches.append(search.run(self.server))
+                kind = "a new word"
 
-    def search(self, seed: int, photos: list[Path], words: list[str]) -> None:
-        chance = random.Random(seed)
-        for photo, question in itertools.cycle(itertools.product(photos, range(QUESTIONS))):
-            time.sleep(max(0, min(chance.expovariate(1 / THINKING), self.end - time.monotonic())))
-            if time.monotonic() >= self.end:
-                return
-            text = ", ".join([*chance.sample(words, 2), f"{chance.choice(words)} of visitor {seed}"])
-            request, start, during = self.ask(photo, text), time.monotonic(), self.teaching.is_set()
-            if chance.random() < LEAVING:
-                next(self.server.messages("search", request))
-                self.left += 1
-                continue
-            self.answers.append((photo, text, self.server.call("search", request)))
-            self.waits["a new word" if question else "a new photo", during].append(time.monotonic() - start)
+    def without_pause(self, kind: str, number: int, photos: list[Path], text: str) -> None:
+        for photo in itertools.takewhile(lambda _: time.monotonic() < self.end, photos):
+            self.searches.append(Search(kind, visitor_id(number), photo, text).run(self.server))
 
-    def lesson(self) -> dict[str, Any]:
-        files = [self.server.upload(ASSETS / "toys.zip")]
-        captions = [photo["caption"] for photo in self.server.call("pair", {"files": files})["photos"]]
-        words = self.server.call("words", {"captions": captions})
-        return {"files": files, "words": {index: ",".join(own) for index, own in enumerate(words)}}
-
-    def teach(self) -> None:
-        while time.monotonic() + SPELL < self.end:
-            time.sleep(SPELL)
-            self.teaching.set()
-            self.lessons.append(self.server.call("teach", self.lesson())["outcome"])
-            self.teaching.clear()
-
-    def stop(self, after: int) -> float:
-        """Stops a lesson as the page does, after so many of its messages -> seconds until the server is idle."""
-        process = psutil.Process(self.server.process.pid)
-        list(itertools.islice(self.server.messages("teach", self.lesson()), after))
+    def teach(self) -> tuple[Any, float]:
         start = time.monotonic()
-        while process.cpu_percent(0.2) > 20:
-            pass
-        return time.monotonic() - start
+        return lesson(self.server), time.monotonic() - start
 
-    def watch(self) -> None:
-        process, start = psutil.Process(self.server.process.pid), time.monotonic()
-        while time.monotonic() < self.end:
-            peak = 0
-            for _ in range(SPELL):
-                time.sleep(1)
-                peak = max(peak, process.memory_info().rss)
-            files = list(Path(self.server.temporary.name).rglob("photo"))
-            stored = f"{len(files)} uploads, {sum(path.stat().st_size for path in files) / 2**20:.0f} MB"
-            print(
-                f"{time.monotonic() - start:4.0f} s: {peak / 2**30:.2f} GB, {process.num_threads()} threads, {stored}"
-            )
+
+@contextmanager
+def recorded_server() -> Iterator[tuple[Server, list[Unit]]]:
+    """The list is filled at the end."""
+    with tempfile.TemporaryDirectory() as folder:
+        log, units = Path(folder) / "units.jsonl", list[Unit]()
+        with Server([sys.executable, "-m", "benchmarks.recorded", log]) as server:
+            server.warm_up()
+            yield server, units
+        units += (Unit(*json.loads(line)) for line in log.read_text().splitlines())
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="a COCO-format set, for its photos and class names")
-    parser.add_argument("--seconds", type=int, default=300)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folder", type=Path, help="a labelled set, for its photos and class names")
+    parser.add_argument("crowds", type=Path, help="one whose photos are dense crowds")
+    parser.add_argument("--seconds", type=int, default=300, help="after which no new request starts")
+    parser.add_argument("--thinking", type=float, default=20, help="mean seconds between a visitor's searches")
     args = parser.parse_args()
-    data = read_labelled(args.folder, strict_boxes=False)
-    photos, words = [sample.path for sample in data.samples], data.names
-    with Server() as server, ThreadPoolExecutor(SEARCHERS + 2) as pool:
-        server.call("search", {"photo": server.upload(ASSETS / "rocket.jpg"), "text": "warming up"})
-        time.sleep(10)  # it encodes its example photos
-        load = Load(server, args.seconds)
-        visits = [pool.submit(load.search, n, photos[n * PHOTOS :][:PHOTOS], words) for n in range(SEARCHERS)]
-        for visit in [*visits, pool.submit(load.teach), pool.submit(load.watch)]:
+    data, crowds = (read_labelled(folder, strict_boxes=False) for folder in (args.folder, args.crowds))
+    photos, dense = ([sample.path for sample in part.samples] for part in (data, crowds))
+
+    with recorded_server() as (server, units), ThreadPoolExecutor(SEARCHERS + CROWDS + 2) as pool:
+        load = Load(server, args.seconds, args.thinking)
+        visits = [pool.submit(load.search, n, photos[n * PHOTOS :][:PHOTOS], data.names) for n in range(SEARCHERS)]
+        busy = [("a crowd", dense[n::CROWDS], crowds.names[0]) for n in range(CROWDS)]
+        busy.append(("a batch's photo", photos[SEARCHERS * PHOTOS :], ", ".join(data.names[:3])))
+        visits += [pool.submit(load.without_pause, kind, SEARCHERS + n, *rest) for n, (kind, *rest) in enumerate(busy)]
+        outcome, lesson_seconds = pool.submit(load.teach).result()
+        for visit in visits:
             visit.result()  # raises if a request failed
-    for (kind, during), waits in sorted(load.waits.items()):
-        middle, slow = np.percentile(waits, [50, 90])
-        print(
-            f"{kind}, {'during' if during else 'without'} teaching: {len(waits)}, {middle:.3f} s, 90% in {slow:.3f} s"
-        )
-    with Server() as server:  # a fresh one, so that no answer comes from a cache that the crowd filled
-        alone = Load(server, 0)
-        answers = sorted(load.answers, key=lambda answer: answer[0])
-        same = sum(server.call("search", alone.ask(photo, text)) == answer for photo, text, answer in answers)
-        lesson = server.call("teach", alone.lesson())["outcome"]
-        print("Seconds from Stop to an idle server:", [round(alone.stop(after), 1) for after in (3, 6, 10, 15, 20)])
-    print(f"None failed, and {load.left} left mid-request. Equal to the answer when alone: {same} of {len(answers)}")
-    print(f"searches, and {load.lessons.count(lesson)} of {len(load.lessons)} lessons.")
+        peak = server.peak_memory()
+    with recorded_server() as (server, units_alone):  # a fresh one, so that nothing comes from the crowd's cache
+        in_order = sorted(load.searches, key=lambda search: (search.visitor, search.sent))
+        alone = {s: Search(s.kind, s.visitor, s.photo, s.text).run(server) for s in in_order}
+        outcome_alone = lesson(server)
+
+    print("Until the first answer: median, 90th percentile, most")
+    for kind in ("a new word", "a new photo", "a crowd"):
+        if searches := [search for search in load.searches if search.kind == kind]:
+            seconds, waited, share = np.transpose([search.wait(units) for search in searches])
+            ratio = seconds / [alone[search].wait(units_alone)[0] for search in searches]
+            print(f"{kind}, {len(searches)} times")
+            rows = {"seconds": seconds, "times as long as alone": ratio, "others' units": waited}
+            for name, values in (rows | {"times its own units' time": share}).items():
+                print(f"  {name:28}", *(f"{value:7.2f}" for value in np.percentile(values, [50, 90, 100])))
+    lengths = np.percentile([unit.end - unit.start for unit in units if unit.pace != Pace.QUICK], [50, 99, 100])
+    print("Seconds a unit: median {:.2f}, 99th percentile {:.2f}, most {:.2f}.".format(*lengths))
+    same = sum(search.answer == again.answer for search, again in alone.items())
+    print(f"None failed, and {load.left} left mid-request. Equal to the answer when alone: {same} of {len(alone)}.")
+    print(f"The lesson took {lesson_seconds:.0f} s. Equal to the one alone: {outcome == outcome_alone}.")
+    print(f"Peak memory: {peak / 10**9:.2f} GB.")
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import psutil
 import requests
 
 
@@ -37,6 +39,20 @@ class Server:
         self.process.terminate()
         self.process.wait()
         self.temporary.cleanup()
+
+    def warm_up(self) -> None:
+        """Returns once the models are loaded, and the server has encoded its example photos."""
+        self.call("ready", {})
+        process = psutil.Process(self.process.pid)
+        while process.cpu_percent(2) > 3:
+            pass
+
+    def peak_memory(self) -> int:
+        """Resident bytes since the last call, as Linux counts them."""
+        status = Path(f"/proc/{self.process.pid}/status")
+        [kilobytes] = re.findall(r"VmHWM:\s*(\d+)", status.read_text())
+        status.with_name("clear_refs").write_text("5")
+        return 1024 * int(kilobytes)
 
     def get(self, path: str) -> bytes:
         (response := requests.get(self.url + path, timeout=60)).raise_for_status()

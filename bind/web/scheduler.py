@@ -42,7 +42,6 @@ class Job(Generic[Step]):
     wanted: Callable[[], bool]
     results: "queue.SimpleQueue[Step | Ended]" = field(default_factory=queue.SimpleQueue)
     context: contextvars.Context = field(default_factory=contextvars.copy_context)
-    waited: Counter[Pace] = field(default_factory=Counter)  # the units of other jobs that ended before its first
     started: bool = False
 
 
@@ -78,10 +77,7 @@ class Scheduler:
             return self._end(job, Ended())
         except BaseException as error:  # it is the caller's, and the worker goes on
             return self._end(job, Ended(error))
-        with self._changed:
-            self._served[pace, job.visitor] += clock() - start
-            for other in self._jobs:
-                other.waited[pace] += not other.started
+        self._served[pace, job.visitor] += clock() - start
         if job.then is None:
             return self._end(job, Ended())
         job.pace = job.then

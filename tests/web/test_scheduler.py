@@ -39,12 +39,11 @@ def bench(monkeypatch):
     return Bench()
 
 
-def test_quick_work_goes_first_and_waits_for_one_unit(bench):
+def test_quick_work_goes_first_and_a_closer_look_takes_its_turn(bench):
     bench.add("lesson", bench.units("ll"), Pace.LATER)
     bench.add("photo", bench.units("p"), Pace.FIRST)
-    word = bench.add("word", bench.units("wc"), Pace.QUICK, Pace.LATER)
+    bench.add("word", bench.units("wc"), Pace.QUICK, Pace.LATER)
     assert bench.run() == "wplcl"
-    assert word.waited.total() == 1
 
 
 def test_visitors_take_turns_however_many_jobs_each_has(bench):

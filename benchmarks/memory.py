@@ -1,0 +1,54 @@
+"""The server's peak memory when three visitors at once send PNGs just under the limit of pixels. It takes Linux.
+
+python -m benchmarks.memory
+"""
+
+import math
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
+
+from bind.data.pictures import MAX_PIXELS
+from bind.files import ASSETS
+from scripts.serving import Server
+
+SIDE = math.isqrt(MAX_PIXELS)
+MODES = "RGB", "RGBA", "I;16"
+
+
+def requests_for(photo: dict[str, str]) -> dict[str, tuple[str, dict[str, Any]]]:
+    box = {"label": 0, "confidence": 0.9, "xyxy": (10, 10, SIDE - 10, SIDE - 10)}
+    labelled = {
+        "classes": [{"name": "cat", "colour": "#ff0000"}],
+        "photos": [{"photo": photo, "size": (SIDE, SIDE), "boxes": [box]}],
+    }
+    return {
+        "previews": ("preview", {"photo": photo}),
+        "searches": ("search", {"photo": photo, "text": "cat", "closer": False}),
+        "pictures with boxes": ("download", labelled | {"kind": "picture"}),
+        "crops": ("download", labelled | {"kind": "crops"}),
+    }
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder, Server() as server, ThreadPoolExecutor(len(MODES)) as pool:
+        visitors, cat = [], Image.open(ASSETS / "cat.jpg")
+        for mode in MODES:
+            small = cat.convert("L").convert(mode) if mode == "I;16" else cat.convert(mode)
+            small.resize((SIDE, SIDE), Image.Resampling.NEAREST).save(
+                path := Path(folder) / "huge.png", compress_level=1
+            )
+            visitors.append(requests_for(server.upload(path)))
+        server.warm_up()
+        print(f"With the models loaded: {server.peak_memory() / 10**9:.2f} GB")
+        for name in visitors[0]:
+            for call in [pool.submit(server.call, *visitor[name]) for visitor in visitors]:
+                call.result()
+            print(f"Three {name}: {server.peak_memory() / 10**9:.2f} GB", flush=True)
+
+
+if __name__ == "__main__":
+    main()
