@@ -13,9 +13,11 @@ from PIL import Image
 
 from bind.data.pictures import MAX_PIXELS
 from bind.files import ASSETS
+from bind.web.scenes import MAX_CACHED_BYTES
 from scripts.serving import Server
 
 SIDE = math.isqrt(MAX_PIXELS)
+PHONE = 4032, 3024
 MODES = "RGB", "RGBA", "I;16"
 
 
@@ -44,6 +46,10 @@ def main() -> None:
             visitors.append(requests_for(server.upload(path)))
         server.warm_up()
         print(f"With the models loaded: {server.peak_memory() / 10**9:.2f} GB")
+        cat.resize(PHONE).save(path := Path(folder) / "phone.jpg")
+        for _ in range(MAX_CACHED_BYTES // (4 * math.prod(PHONE))):
+            server.call("encode", {"photo": server.upload(path)})
+        print(f"With a full cache of photos: {server.peak_memory() / 10**9:.2f} GB")
         for name in visitors[0]:
             for call in [pool.submit(server.call, *visitor[name]) for visitor in visitors]:
                 call.result()

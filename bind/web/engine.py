@@ -119,7 +119,7 @@ class Engine:
 def _decode(detector: "Detector", path: Path, name: str) -> "Scene":
     from bind.inference.scene import Scene
 
-    with room_for([path]):
+    with room_for([path], name):
         return Scene.of(load_picture(path, name=name, keep=TILED_SIDE), detector.fingerprint)
 
 

@@ -5,12 +5,13 @@ import threading
 import time
 from typing import TYPE_CHECKING
 
+from bind.web.decoding import ROOM
 from bind.web.uploads import KEPT_MINUTES
 
 if TYPE_CHECKING:
     from bind.inference.scene import Scene
 
-MAX_CACHED_BYTES = 500 * 2**20
+MAX_CACHED_BYTES = 1_000_000_000  # and less while huge pictures are decoded
 Key = tuple[str, str]  # whose it is, and the hash of the file
 
 
@@ -21,6 +22,7 @@ class Scenes:
         self._kept: dict[Key, tuple[Scene, float]] = {}  # with the time of its last use, the longest unused first
         self._examples: dict[str, Scene] = {}
         self._lock = threading.RLock()
+        ROOM.caches.add(self)
 
     def offer(self, content: str, scene: "Scene") -> None:
         """One of the page's own photos: whoever sends that file starts from a copy of this scene."""
@@ -47,5 +49,5 @@ class Scenes:
             size, oldest = 0, time.monotonic() - 60 * KEPT_MINUTES
             for newer, (key, (scene, used)) in enumerate(reversed(list(self._kept.items()))):
                 size += scene.nbytes
-                if used < oldest or (newer and size > MAX_CACHED_BYTES):
+                if used < oldest or (newer and size > min(MAX_CACHED_BYTES, ROOM.spare)):
                     del self._kept[key]

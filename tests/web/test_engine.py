@@ -60,7 +60,7 @@ def test_scenes_that_grow_push_the_longest_unused_out(scenes, monkeypatch):
 
 
 def test_huge_pictures_are_decoded_one_at_a_time_while_others_go_on(tmp_path, monkeypatch):
-    monkeypatch.setattr(decoding, "HUGE", 100)
+    monkeypatch.setattr(decoding, "ROOM_BYTES", 8 * 500)
     Image.new("RGB", (20, 20)).save(huge := tmp_path / "huge.png")
     Image.new("RGB", (9, 9)).save(small := tmp_path / "small.png")
     with ThreadPoolExecutor() as pool:
@@ -70,3 +70,18 @@ def test_huge_pictures_are_decoded_one_at_a_time_while_others_go_on(tmp_path, mo
             threading.Event().wait(0.1)
             assert not second.done()
         assert (second.result(60).size, second.result().image.size) == ((20, 20), (5, 5))
+
+
+def test_cached_scenes_give_way_to_a_huge_picture(scenes):
+    cache = Scenes()
+    for name, scene in scenes.items():
+        cache.add((name, ""), scene)
+    with decoding.ROOM.taking(decoding.ROOM_BYTES):
+        assert [name for name in scenes if cache.get((name, ""))] == list(scenes)[-1:]
+
+
+def test_a_picture_whose_decoder_would_take_too_much_is_refused_by_name(tmp_path, monkeypatch):
+    monkeypatch.setattr(decoding, "ROOM_BYTES", 8 * 500)
+    Image.new("RGB", (20, 20)).save(path := tmp_path / "photo", "WEBP")
+    with pytest.raises(InputError, match="Cannot read wide.webp: in its format, the server takes"):
+        decoding.small_picture(path, "wide.webp", 5)
