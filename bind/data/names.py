@@ -7,6 +7,8 @@ from collections.abc import Iterable
 
 LONGEST = 50  # letters, each of up to 4 bytes, where a file system allows 255
 _RESERVED = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.IGNORECASE)  # Windows cannot make such files
+_FORBIDDEN = re.compile(r'[\x00-\x1f<>:"/\\|?*]')  # in a name on Windows
+LONGEST_KEPT = 200  # bytes
 _JOINERS = "\u200c\u200d"  # part of the spelling in Persian and Indic scripts
 
 
@@ -31,6 +33,21 @@ def distinct(stems: Iterable[str]) -> list[str]:
             stem = f"{base}-{repeats[base]}"
         taken[stem.casefold()] = stem
     return list(taken.values())
+
+
+def portable(text: str) -> str:
+    return _FORBIDDEN.sub("_", text)
+
+
+def kept_stems(names: Iterable[str]) -> list[str]:
+    """Photos' names without their extensions, and with their folders, changed only where they would be unsafe or equal."""
+
+    def safe(part: str) -> str:
+        part = portable(part).encode(errors="replace")[:LONGEST_KEPT].decode(errors="ignore").strip(". ")
+        return f"{part}_" if _RESERVED.fullmatch(part) else part
+
+    paths = (posixpath.splitext(name.replace("\\", "/"))[0].split("/") for name in names)
+    return distinct("/".join(filter(None, map(safe, parts))) or "unnamed" for parts in paths)
 
 
 def unique_stems(names: Iterable[str]) -> list[str]:

@@ -1,0 +1,68 @@
+"""Lifts outlined things out of a photo, with edges that follow its own pixels."""
+
+import itertools
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from bind.data.outline import Outline
+
+DOUBT, MOST_DOUBT = 1 / 90, 40  # how far an outline may be from the true edge: of its length, and in pixels
+TILE = 768  # pixels a side that are matted at a time
+CLEAR_CONTRAST = 40  # between the colours on the two sides of an edge, in levels of 255
+STEEPNESS, PULL = 3, 0.8  # how sharply colour decides, and how much the outline has to say against it
+
+
+def cut_out(image: Image.Image, outline: Outline) -> tuple[Image.Image, tuple[int, int]]:
+    """-> the thing as RGBA, and its corner in the full-size image. Clear pixels keep nothing of the background."""
+    left, top, right, bottom = outline.window(image.size)
+    doubt = int(np.clip(round(DOUBT * max(right - left, bottom - top)), 1, MOST_DOUBT))
+    left, top, right, bottom = window = outline.window(image.size, 2 * doubt + 1)
+    coverage, cutout, reach = outline.coverage(window), Image.new("RGBA", (right - left, bottom - top)), 4 * doubt + 2
+    for y, x in itertools.product(range(0, cutout.height, TILE), range(0, cutout.width, TILE)):
+        x0, y0 = max(0, x - reach), max(0, y - reach)
+        if (covered := coverage[y0 : y + TILE + reach, x0 : x + TILE + reach]).any():
+            colours = image.crop((left + x0, top + y0, left + x0 + covered.shape[1], top + y0 + covered.shape[0]))
+            matted = _matted(np.asarray(colours), covered, doubt)
+            cutout.paste(Image.fromarray(matted[y - y0 :, x - x0 :][:TILE, :TILE]), (x, y))
+    used = cutout.getbbox() or (0, 0, 1, 1)
+    return cutout.crop(used), (left + used[0], top + used[1])
+
+
+def without_background(image: Image.Image, outlines: Sequence[Outline]) -> Image.Image:
+    whole = Image.new("RGBA", image.size)
+    for outline in outlines:
+        whole.alpha_composite(*cut_out(image, outline))
+    return whole
+
+
+def _matted(pixels: NDArray[np.uint8], coverage: NDArray[np.uint8], doubt: int) -> NDArray[np.uint8]:
+    """Near the outline, a pixel goes to the side whose nearby colour it is closer to, as far as those colours differ."""
+    if coverage.min() == 255:
+        return np.dstack([pixels, coverage])
+    colours, prior = pixels.astype(np.float32), coverage.astype(np.float32) / 255
+
+    def mean(values: NDArray[np.floating], radius: int) -> NDArray[np.floating]:
+        return np.asarray(cv2.blur(values, (2 * radius + 1,) * 2), np.float32)
+
+    def colour_of(sure: NDArray[np.bool_]) -> tuple[NDArray[np.floating], NDArray[np.bool_]]:
+        share = mean(sure.astype(np.float32), 3 * doubt)
+        return mean(colours * sure[..., None], 3 * doubt) / share.clip(1e-3)[..., None], share > 0.02
+
+    nearness = mean(prior, doubt)
+    inside, outside = nearness > 0.999, nearness < 0.001
+    (front, has_front), (back, has_back) = colour_of(inside), colour_of(outside)
+    contrast = ((front - back) ** 2).sum(-1)
+    mixture = (((colours - back) * (front - back)).sum(-1) / contrast.clip(1)).clip(0, 1)
+    trust = contrast / (contrast + CLEAR_CONTRAST**2) * (has_front & has_back)
+    by_colour = (0.5 + STEEPNESS * (mixture - 0.5 + PULL * (nearness - 0.5))).clip(0, 1)
+    alpha = np.where(trust > 0.5, by_colour, prior)
+    alpha = cv2.medianBlur(np.where(inside | outside, prior, alpha).astype(np.float32), 3)
+    # A half-clear pixel holds some of the background's colour, which would show as a fringe.
+    fringe = ((alpha < 1) & has_front)[..., None] * (1 - mixture * alpha)[..., None]
+    rgba = np.dstack([colours + fringe * (front - colours), alpha * 255]).round().clip(0, 255).astype(np.uint8)
+    rgba[rgba[..., 3] == 0] = 0
+    return rgba
