@@ -40,7 +40,7 @@ def without_background(image: Image.Image, outlines: Sequence[Outline]) -> Image
 
 
 def _matted(pixels: NDArray[np.uint8], coverage: NDArray[np.uint8], doubt: int) -> NDArray[np.uint8]:
-    """Near the outline, a pixel goes to the side whose nearby colour it is closer to, as far as those colours differ."""
+    """Near the outline, a pixel goes to the side whose nearby colour it is closer to, if those colours differ."""
     if coverage.min() == 255:
         return np.dstack([pixels, coverage])
     colours, prior = pixels.astype(np.float32), coverage.astype(np.float32) / 255
@@ -57,12 +57,12 @@ def _matted(pixels: NDArray[np.uint8], coverage: NDArray[np.uint8], doubt: int) 
     (front, has_front), (back, has_back) = colour_of(inside), colour_of(outside)
     contrast = ((front - back) ** 2).sum(-1)
     mixture = (((colours - back) * (front - back)).sum(-1) / contrast.clip(1)).clip(0, 1)
-    trust = contrast / (contrast + CLEAR_CONTRAST**2) * (has_front & has_back)
+    trusted = (contrast > CLEAR_CONTRAST**2) & has_front & has_back
     by_colour = (0.5 + STEEPNESS * (mixture - 0.5 + PULL * (nearness - 0.5))).clip(0, 1)
-    alpha = np.where(trust > 0.5, by_colour, prior)
+    alpha = np.where(trusted, by_colour, prior)
     alpha = cv2.medianBlur(np.where(inside | outside, prior, alpha).astype(np.float32), 3)
-    # A half-clear pixel holds some of the background's colour, which would show as a fringe.
-    fringe = ((alpha < 1) & has_front)[..., None] * (1 - mixture * alpha)[..., None]
-    rgba = np.dstack([colours + fringe * (front - colours), alpha * 255]).round().clip(0, 255).astype(np.uint8)
+    # A pixel on the edge holds some of the background's colour, which would show as a fringe.
+    spill = (1 - mixture) * (trusted & (cv2.erode(alpha, np.ones((3, 3))) < 1))
+    rgba = np.dstack([colours + spill[..., None] * (front - back), alpha * 255]).round().clip(0, 255).astype(np.uint8)
     rgba[rgba[..., 3] == 0] = 0
     return rgba

@@ -41,8 +41,12 @@ def foreground(sample: Sample) -> Files:
         yield ".cutout.png", encoded(without_background(sample.picture().image, outlines), "PNG")
 
 
+def original_suffix(name: str) -> str:
+    return portable(posixpath.splitext(name)[1])
+
+
 def original(sample: Sample) -> Files:
-    yield portable(posixpath.splitext(sample.name)[1]), sample.path.read_bytes()
+    yield original_suffix(sample.name), sample.path.read_bytes()
 
 
 def write_zip(

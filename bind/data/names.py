@@ -40,7 +40,7 @@ def portable(text: str) -> str:
 
 
 def kept_stems(names: Iterable[str]) -> list[str]:
-    """Photos' names without their extensions, and with their folders, changed only where they would be unsafe or equal."""
+    """Photos' names with their folders and without their extensions, changed only where unsafe or equal."""
 
     def safe(part: str) -> str:
         part = portable(part).encode(errors="replace")[:LONGEST_KEPT].decode(errors="ignore").strip(". ")

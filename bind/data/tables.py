@@ -20,7 +20,7 @@ def _table(rows: Iterable[Sequence[object]]) -> bytes:
     """CSV with the mark by which Excel knows UTF-8. Text that a spreadsheet would run gets a leading apostrophe."""
     text = io.StringIO()
     csv.writer(text).writerows([f"'{c}" if isinstance(c, str) and _RUNS.match(c) else c for c in row] for row in rows)
-    return text.getvalue().encode("utf-8-sig")
+    return text.getvalue().encode("utf-8-sig", errors="replace")
 
 
 def boxes_table(samples: Sequence[Sample], file_names: Sequence[str] = ()) -> bytes:

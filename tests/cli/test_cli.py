@@ -17,7 +17,7 @@ from bind.evaluation.run import choose_examples
 
 @pytest.fixture
 def run(detector, monkeypatch, capsys):
-    monkeypatch.setattr(Detector, "from_pretrained", lambda source, fast: detector)
+    monkeypatch.setattr(Detector, "from_pretrained", lambda *args, **options: detector)
 
     def run(*arguments):
         return main([str(argument) for argument in arguments]), *capsys.readouterr()

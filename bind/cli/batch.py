@@ -1,0 +1,149 @@
+"""One run of `detect`: searches each photo, prints what it holds, and writes what was asked for."""
+
+import argparse
+import json
+import sys
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from tqdm import tqdm
+
+from bind.cli import options
+from bind.cli.outputs import Outputs
+from bind.data import exports, finishing, ledger
+from bind.data.folders import photos_in
+from bind.data.pictures import TILED_SIDE, Picture, load_picture
+from bind.data.sample import Sample, boxes_of
+from bind.data.sources import File
+from bind.errors import InputError
+from bind.inference.hiding import to_hide
+from bind.inference.outlines.outliner import Outliner, Target
+from bind.inference.queries import Example, gather
+from bind.inference.scene import Scene
+from bind.text import split_phrases
+
+STOPPED = 130  # the exit status that shells give to Ctrl-C
+
+
+def say(sentence: str) -> None:
+    tqdm.write(sentence, sys.stderr)
+
+
+class Batch:
+    def __init__(self, args: argparse.Namespace) -> None:
+        self.args, self.failed = args, False
+        self.files, self.left_out = photos_in(args.photos)
+        self.outputs = Outputs(args, self.files)
+        for sentence in self.left_out:
+            say(sentence)
+        self.detector = options.load_detector(args)
+        examples = (Example(name, self.detector.encode(path)) for name, path in args.like)
+        self.queries: list[str | Example] = [*split_phrases(",".join(args.find)), *examples]
+        self.classes = [query.name for query in gather(self.queries)]
+        self.outliner = self._outliner() if args.masks or args.cutouts else None
+
+    def run(self) -> int:
+        photos, whole = list[Sample](), True
+        try:
+            for file, scene in self._scenes():
+                photos.append(photo := self._search(file, scene))
+                if not self.args.json:
+                    tqdm.write(_table(photo))
+                try:
+                    self._write(photo, scene)
+                except InputError as error:
+                    self._fail(error)
+        except KeyboardInterrupt:
+            whole = False
+        except OSError as error:  # such as a full disk: the labels so far are still given
+            whole = False
+            self._fail(error)
+        if self.args.json:
+            print(json.dumps([exports.as_json(replace(photo, name=str(photo.path))) for photo in photos], indent=2))
+        if not whole:
+            self.left_out.append(f"Stopped after {len(photos)} of {len(self.files)} photos.")
+            say(f"{self.left_out[-1]} Their results are kept.")
+        if (written := self.outputs.write_zip(photos, self.classes, self.left_out, whole)) and not whole:
+            say(f"The labels so far are in {written}.")
+        return 1 if self.failed else 0 if whole else STOPPED
+
+    def _fail(self, error: Exception) -> None:
+        self.failed = True
+        self.left_out.append(str(error))
+        say(str(error))
+
+    def _outliner(self) -> Outliner | None:
+        """None if the model is out of reach, since the boxes are still worth having."""
+        outliner = Outliner(self.detector.hardware)
+        with tqdm(total=1, bar_format="{desc} {percentage:.0f}%", leave=False) as bar:
+
+            def progress(doing: str, share: float | None) -> None:
+                bar.n = share or 0
+                bar.set_description_str(doing)
+
+            try:
+                outliner.load(progress)
+            except InputError as error:
+                self._fail(error)
+                return None
+        return outliner
+
+    def _scenes(self) -> Iterator[tuple[File, Scene]]:
+        read = deque[File]()
+
+        def readable() -> Iterator[Picture]:
+            for file in tqdm(self.files, unit="photo", disable=len(self.files) < 2):
+                try:
+                    picture = load_picture(file.path, name=file.name, keep=TILED_SIDE)
+                except InputError as error:
+                    self._fail(error)
+                    continue
+                if picture.left_out:
+                    self.left_out.append(picture.left_out)
+                    say(picture.left_out)
+                read.append(file)
+                yield picture
+
+        for scene in self.detector.encode_many(readable(), closer=bool(self.args.closer)):
+            yield read.popleft(), scene
+
+    def _search(self, file: File, scene: Scene) -> Sample:
+        args = self.args
+        boxes = boxes_of(
+            self.detector.detect(scene, self.queries, args.confidence, closer=args.closer, shared=args.shared)
+        )
+        if self.outliner:
+            outlines = self.outliner.outlines(scene, [Target(box.xyxy) for box in boxes])
+            boxes = tuple(replace(box, outline=outline) for box, outline in zip(boxes, outlines, strict=True))
+        return Sample(file.name, file.path, scene.size, boxes, checked=frozenset(self.classes))
+
+    def _write(self, photo: Sample, scene: Scene) -> None:
+        outputs = self.outputs
+        if outputs.annotated:
+            outputs.annotated.write(photo, [(ledger.ANNOTATED, exports.annotated(photo, self.classes))])
+        if outputs.hidden:
+            boxes = deque(to_hide(self.detector, scene, self.queries), 1)[0]
+            assert boxes is not None
+            outputs.hidden.write(photo, finishing.hidden(replace(photo, boxes=(*photo.boxes, *boxes)), self.args.style))
+            if not (photo.boxes or boxes):
+                say(f"Nothing is hidden in {photo.name}.")
+        if outputs.cutouts:
+            outputs.cutouts.write(photo, (finishing.foreground if self.args.whole else finishing.cutouts)(photo))
+        if folder := outputs.matches if photo.boxes else outputs.others:
+            folder.write(photo, finishing.original(photo))
+
+
+def _table(photo: Sample) -> str:
+    name = _printable(photo.path)
+    lines = [f"{name}\n  sure   left    top  right bottom  what" if photo.boxes else f"{name}: nothing found"]
+    for box in photo.boxes:
+        also = f" (also {', '.join(box.also)})" if box.also else ""
+        lines.append(f"  {box.confidence:4.0%} {' '.join(f'{value:6.0f}' for value in box.xyxy)}  {box.label}{also}")
+    return "\n".join(lines)
+
+
+def _printable(path: Path) -> str:
+    """A name on Linux need not be text."""
+    return str(path).encode(errors="replace").decode()
