@@ -42,7 +42,7 @@ def test_one_unreadable_photo_is_named_and_the_rest_go_on(run, tmp_path):
     outputs = "--save", tmp_path / "out", "--zip", tmp_path / "set.zip", "--labels", "yolo"
     code, out, err = run("detect", tmp_path / "a", tmp_path / "b", "--find", "spoon", *outputs)
     assert code == 1
-    assert "Cannot read broken.jpg" in err
+    assert "Cannot read a/broken.jpg" in err
     assert "spoon" in out
     assert "nothing found" in out
     sizes = {path.name: Image.open(path).size for path in (tmp_path / "out").iterdir()}
