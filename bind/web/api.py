@@ -10,7 +10,6 @@ from gradio.context import LocalContext
 
 from bind.errors import InputError
 from bind.inference.queries import gather
-from bind.text import split_phrases
 from bind.web.calls import Call, Left
 from bind.web.engine import Engine
 from bind.web.refusals import in_plain_words
@@ -32,7 +31,11 @@ class Api:
         closer: bool | None = None,
         tuning: gr.FileData | None = None,
     ) -> dict[str, Any]:
-        """Finds things, such as "cat, remote control", in a photo. Boxes are left, top, right, bottom in its pixels."""
+        """Finds things in a photo, one row an object. Boxes are left, top, right, bottom in its pixels.
+
+        `find` is a list or a sentence, such as "cat, remote control" or "people without a helmet". It looks closer
+        where that helps; `closer` true makes it everywhere, and false nowhere.
+        """
         try:
             file, find, confidence, closer, tuning = ARGUMENTS.validate_python(
                 (photo, find, confidence, closer, tuning)
@@ -49,18 +52,22 @@ class Api:
     def _detect(
         self, photo: Upload, find: str, confidence: float | None, closer: bool | None, tuning: Upload | None, call: Call
     ) -> dict[str, Any]:
-        if len(phrases := split_phrases(find)) > MAX_WORDS:
-            raise InputError(f"That is {len(phrases)} things to look for, and the server takes {MAX_WORDS} at a time.")
         if confidence is not None and not 0 <= confidence <= 1:
             raise InputError(f"The confidence must be between 0 and 1, and {confidence:g} is not.")
-        gather(phrases)
         detector = self.engine.detector(call, tuning)
         from bind.data.exports import as_json
         from bind.data.sample import Sample, boxes_of
+        from bind.inference.language.resolution import reading_for, resolve
 
+        if (reading := reading_for(detector, find)).refusal:
+            raise InputError(reading.refusal)
+        phrases = list(dict.fromkeys(thing.meaning for thing in (*reading.targets, *reading.others)))
+        gather(phrases)  # an empty search is refused before the photo is encoded
+        if (count := max(len(phrases), len(reading.targets))) > MAX_WORDS:
+            raise InputError(f"That is {count} things to look for, and the server takes {MAX_WORDS} at a time.")
         scene = self.engine.scene(photo, call)
         self.engine.read(phrases, call)
-        [answer] = deque(call.steps(detector.answers(scene, phrases, closer=closer)), 1)
+        [answer] = deque(call.steps(resolve(detector, scene, reading, closer=closer)), 1)
         found = answer.detections(detector.threshold if confidence is None else confidence)
         return as_json(Sample(photo.name, Path(photo.path), scene.size, boxes_of(found)))
 

@@ -12,6 +12,7 @@ from gradio_client import Client, handle_file
 from gradio_client.exceptions import AppError
 from known import photo
 
+from bind.cli.main import main
 from bind.web.uploads import KEPT_MINUTES, Upload, Uploads
 
 
@@ -20,12 +21,20 @@ def client(url):
     return Client(url, verbose=False, analytics_enabled=False)
 
 
-def test_the_detect_endpoint_gives_the_librarys_answer(client, detector, scenes):
-    answer = client.predict(handle_file(photo("coffee")), "cup, spoon", api_name="/detect")
-    found = detector.detect(scenes["coffee"], "cup, spoon")
-    assert (answer["photo"], answer["width"], answer["height"]) == ("coffee.jpg", 600, 400)
-    assert [box["label"] for box in answer["detections"]] == list(found.data["class_name"])
-    assert answer["detections"][0]["box"] == pytest.approx(found.xyxy[0].tolist(), abs=0.1)
+def test_the_detect_endpoint_gives_the_command_lines_json(client, detector, monkeypatch, capsys):
+    answer = client.predict(handle_file(photo("coffee")), "cup, mug, spoon", api_name="/detect")
+    monkeypatch.setattr("bind.cli.options.load_detector", lambda args: detector)
+    assert main(["detect", str(photo("coffee")), "--find", "cup, mug, spoon", "--json"]) == 0
+    assert [answer] == [printed | {"photo": "coffee.jpg"} for printed in json.loads(capsys.readouterr().out)]
+    assert sorted(len(box["also"]) for box in answer["detections"]) == [0, 1]  # the cup is one row
+
+
+def test_the_detect_endpoint_reads_sentences(client):
+    answer = client.predict(handle_file(photo("cat")), "Where is the leftmost eye?", closer=False, api_name="/detect")
+    [eye] = answer["detections"]
+    assert (eye["label"], eye["box"][2] < answer["width"] / 2) == ("eye", True)
+    with pytest.raises(AppError, match="cannot read text"):
+        client.predict(handle_file(photo("cat")), "What does the sign say?", api_name="/detect")
     with pytest.raises(AppError, match="Say what to look for"):
         client.predict(handle_file(photo("coffee")), "", api_name="/detect")
 
@@ -91,7 +100,9 @@ def test_too_large_a_request_is_refused_before_it_is_sent(url, route, megabytes)
 
 def test_too_many_words_are_refused_by_the_public_endpoint_too(client):
     with pytest.raises(AppError, match="101 things"):
-        client.predict(handle_file(photo("cat")), ",".join(map(str, range(101))), api_name="/detect")
+        client.predict(
+            handle_file(photo("cat")), ",".join(f"part x{number}" for number in range(101)), api_name="/detect"
+        )
 
 
 def test_finished_calls_do_not_pile_up(app, url):
