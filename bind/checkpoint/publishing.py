@@ -62,7 +62,7 @@ def space_files(source: str | None) -> Files:
     for path in sorted(PACKAGE.rglob("[!.]*.*")):
         name = path.relative_to(PACKAGE).as_posix()
         carried = name in files or name.startswith(("checkpoints/", "assets/"))  # a wheel holds these in the package
-        if path.suffix in (".py", ".js", ".css", ".html", ".md") and not carried:
+        if path.is_file() and "__pycache__" not in path.parts and not carried:
             files[f"bind/{name}"] = path
     return files
 
