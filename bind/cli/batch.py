@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from tqdm import tqdm
 
@@ -19,10 +20,10 @@ from bind.data.sample import Sample, boxes_of
 from bind.data.sources import File
 from bind.errors import InputError
 from bind.inference.hiding import to_hide
+from bind.inference.language.resolution import reading_for, resolve
 from bind.inference.outlines.outliner import Outliner, Target
-from bind.inference.queries import Example, gather
+from bind.inference.queries import Example
 from bind.inference.scene import Scene
-from bind.text import split_phrases
 
 STOPPED = 130  # the exit status that shells give to Ctrl-C
 
@@ -39,18 +40,23 @@ class Batch:
         for sentence in self.left_out:
             say(sentence)
         self.detector = options.load_detector(args)
-        examples = (Example(name, self.detector.encode(path)) for name, path in args.like)
-        self.queries: list[str | Example] = [*split_phrases(",".join(args.find)), *examples]
-        self.classes = [query.name for query in gather(self.queries)]
+        self.examples = [Example(name, self.detector.encode(path)) for name, path in args.like]
+        self.reading = reading_for(self.detector, ", ".join(args.find), self.examples)
+        if self.reading.refusal:
+            raise InputError(self.reading.refusal)
+        self.classes: tuple[str, ...] = ()  # as the first result names them
         self.outliner = self._outliner() if args.masks or args.cutouts else None
 
     def run(self) -> int:
-        photos, whole = list[Sample](), True
+        photos, whole = dict[Sample, str](), True  # each with its answer in words
+        if self.reading.targets and not self.args.json:
+            print(f"Looking for: {self.reading.text()}")
         try:
             for file, scene in self._scenes():
-                photos.append(photo := self._search(file, scene))
+                photo, sentence = self._search(file, scene)
+                photos[photo] = sentence
                 if not self.args.json:
-                    tqdm.write(_table(photo))
+                    tqdm.write(_table(photo, sentence))
                 try:
                     self._write(photo, scene)
                 except InputError as error:
@@ -61,11 +67,11 @@ class Batch:
             whole = False
             self._fail(error)
         if self.args.json:
-            print(json.dumps([exports.as_json(replace(photo, name=str(photo.path))) for photo in photos], indent=2))
+            print(json.dumps([self._as_json(*answered) for answered in photos.items()], indent=2))
         if not whole:
             self.left_out.append(f"Stopped after {len(photos)} of {len(self.files)} photos.")
             say(f"{self.left_out[-1]} Their results are kept.")
-        if (written := self.outputs.write_zip(photos, self.classes, self.left_out, whole)) and not whole:
+        if (written := self.outputs.write_zip(list(photos), self.classes, self.left_out, whole)) and not whole:
             say(f"The labels so far are in {written}.")
         return 1 if self.failed else 0 if whole else STOPPED
 
@@ -109,22 +115,29 @@ class Batch:
         for scene in self.detector.encode_many(readable(), closer=bool(self.args.closer)):
             yield read.popleft(), scene
 
-    def _search(self, file: File, scene: Scene) -> Sample:
+    def _as_json(self, photo: Sample, sentence: str) -> dict[str, Any]:
+        answer = {"sentence": sentence, "reading": self.reading.model_dump(mode="json")}
+        return exports.as_json(replace(photo, name=str(photo.path))) | answer
+
+    def _search(self, file: File, scene: Scene) -> tuple[Sample, str]:
         args = self.args
-        boxes = boxes_of(
-            self.detector.detect(scene, self.queries, args.confidence, closer=args.closer, shared=args.shared)
-        )
+        results = resolve(self.detector, scene, self.reading, self.examples, closer=args.closer, shared=args.shared)
+        [result] = deque(results, 1)
+        threshold = self.detector.threshold if args.confidence is None else args.confidence
+        boxes, self.classes = boxes_of(result.detections(threshold)), result.names
         if self.outliner:
             outlines = self.outliner.outlines(scene, [Target(box.xyxy) for box in boxes])
             boxes = tuple(replace(box, outline=outline) for box, outline in zip(boxes, outlines, strict=True))
-        return Sample(file.name, file.path, scene.size, boxes, checked=frozenset(self.classes))
+        return Sample(file.name, file.path, scene.size, boxes, checked=frozenset(self.classes)), result.sentence(
+            threshold
+        )
 
     def _write(self, photo: Sample, scene: Scene) -> None:
         outputs = self.outputs
         if outputs.annotated:
             outputs.annotated.write(photo, [(ledger.ANNOTATED, exports.annotated(photo, self.classes))])
         if outputs.hidden:
-            boxes = deque(to_hide(self.detector, scene, self.queries), 1)[0]
+            boxes = deque(to_hide(self.detector, scene, self.reading, self.examples), 1)[0]
             assert boxes is not None
             outputs.hidden.write(photo, finishing.hidden(replace(photo, boxes=(*photo.boxes, *boxes)), self.args.style))
             if not (photo.boxes or boxes):
@@ -135,13 +148,13 @@ class Batch:
             folder.write(photo, finishing.original(photo))
 
 
-def _table(photo: Sample) -> str:
+def _table(photo: Sample, sentence: str) -> str:
     name = _printable(photo.path)
     lines = [f"{name}\n  sure   left    top  right bottom  what" if photo.boxes else f"{name}: nothing found"]
     for box in photo.boxes:
         also = f" (also {', '.join(box.also)})" if box.also else ""
         lines.append(f"  {box.confidence:4.0%} {' '.join(f'{value:6.0f}' for value in box.xyxy)}  {box.label}{also}")
-    return "\n".join(lines)
+    return "\n".join([*lines, f"  {sentence}"])
 
 
 def _printable(path: Path) -> str:

@@ -5,13 +5,14 @@ from pathlib import Path
 
 from bind.cli import options
 from bind.errors import InputError
-from bind.inference.queries import Example, gather
-from bind.text import split_phrases
+from bind.inference.queries import gather
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("photos", nargs="+", type=Path, metavar="PHOTO", help="a picture, or a folder of them")
-    parser.add_argument("--find", action="append", default=[], metavar="WORDS", help='such as "cat, dog"')
+    parser.add_argument(
+        "--find", action="append", default=[], metavar="WORDS", help='such as "cat, dog" or "people without a helmet"'
+    )
     parser.add_argument(
         "--like", action="append", default=[], nargs=2, metavar=("NAME", "PICTURE"), help="an example of the thing"
     )
@@ -39,7 +40,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    gather([*split_phrases(",".join(args.find)), *(Example(*pair) for pair in args.like)])
+    from bind.inference.language import read
+
+    if not (args.like or args.tuning):  # their names change the reading, and are known only once the model is loaded
+        reading = read(", ".join(args.find))
+        if reading.refusal:
+            raise InputError(reading.refusal)
+        gather([target.meaning for target in reading.targets])  # refuses an empty search
     if args.whole and not args.cutouts:
         raise InputError("--whole changes what --cutouts writes. Add --cutouts FOLDER.")
     from bind.cli.batch import Batch

@@ -97,6 +97,14 @@ def test_ctrl_c_keeps_the_labels_so_far_and_the_earlier_zip(run, tmp_path, monke
     assert [sample.present for sample in read_labelled(tmp_path / "set.partial-1.zip").samples] == [{"cat"}]
 
 
+def test_a_question_gets_its_reading_and_an_answer_in_words(run):
+    asked = "detect", "photos/trip", "--find", "How many spoons are there?", "--no-closer"
+    table, [entry] = run(*asked)[1].splitlines(), json.loads(run(*asked, "--json")[1])
+    assert (table[0], table[-1].strip(), entry["sentence"]) == ("Looking for: spoons", "1 spoon.", "1 spoon.")
+    assert (entry["reading"]["targets"][0]["meaning"], entry["detections"][0]["label"]) == ("spoon", "spoons")
+    assert "cannot read text" in run("detect", "photos", "--find", "What does the sign say?")[2]
+
+
 def test_further_pages_are_named(run):
     Image.open(photo("cat")).save("two.tif", save_all=True, append_images=[Image.open(photo("coffee"))])
     assert "Only the first page of two.tif" in run("detect", "two.tif", *QUICK)[2]
