@@ -9,7 +9,7 @@ from bind.checkpoint.bank import pack_bank
 from bind.model.network import Network
 from bind.model.search import SearchSettings
 from bind.training.data.corpus import Corpus
-from bind.tuning.proposals import propose
+from bind.tuning.captions.proposals import propose
 
 PHOTOS, REGIONS, PATCHES = 400, 7, 1  # and of each photo; tuning's bar for a familiar word expects about 3,000 rows
 SAME = 0.9  # the cosine above which a region adds nothing to its photo's others

@@ -1,1 +1,1 @@
-"""Teaches the detector a user's own words from captioned photos: the paper's region-word alignment, on very little."""
+"""Teaches the detector a user's words, from photos with boxes or with captions. Nothing else about it changes."""

@@ -1,51 +1,66 @@
-"""Before and after, on photos that were kept out of training. Captions say only whether a thing is there, not where."""
+"""Whether a lesson helped, judged on photos that the words had not learned from."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-import supervision as sv
+from scipy.stats import binom
 
 from bind.data.sample import Sample
 
-WHOLE_SCENE = 0.85  # of the photo: an unknown word often boxes all of it, which finds nothing
+TIE = 0.1  # a smaller gain in a photo is no change
+CHANCE = 0.13  # a sign test's one-sided p: three photos of three pass, and two of two do not
+ENOUGH = 3  # photos
 
 
-class Comparison(NamedTuple):
+class Count(NamedTuple):
+    """At the default confidence."""
+
+    right: int
+    wrong: int
+
+
+class Check(NamedTuple):
+    """One word in one photo."""
+
     photo: Sample
-    size: tuple[int, int]
-    before: sv.Detections
-    after: sv.Detections
+    things: int
+    before: Count
+    after: Count
+    gain: float  # mistakes that went away; by a caption, how far the confidence moved the right way
 
 
 class Verdict(NamedTuple):
-    helped: bool
+    helped: bool | None  # None where it cannot tell
     text: str
 
 
-def judge(comparisons: Sequence[Comparison], words: Sequence[str]) -> Verdict:
-    if not words:
-        return Verdict(False, "There was nothing new to teach, so nothing has changed.")
-    if not comparisons:
-        return Verdict(False, "No photo was kept back to check the result. Try it on some new photos.")
-    said = np.array([[word in own.photo.words for word in words] for own in comparisons])
-    before = np.array([_found(own.before, own.size, words) for own in comparisons])
-    after = np.array([_found(own.after, own.size, words) for own in comparisons])
-    photos = "the photo that was" if len(comparisons) == 1 else f"the {len(comparisons)} photos that were"
-    counts = f"On {photos} kept out of training, it found {(before & said).sum()} of the {said.sum()} named things "
-    counts += f"before, and {(after & said).sum()} after."
-    if ((before | after) & ~said).any():
-        counts += f" It boxed {(before & ~said).sum()} that no caption named before, and {(after & ~said).sum()} after."
-    gain = (after == said).sum() - (before == said).sum()
-    if gain > 0:
-        return Verdict(True, f"It helped. {counts} Captions cannot say if a box is in the right place, so take a look.")
-    if gain < 0:
-        return Verdict(False, f"It made things worse. {counts} Check the captions, or add more varied photos.")
-    advice = "Compare the boxes yourself." if (after == said).all() else "More photos, and more varied ones, may help."
-    return Verdict(False, f"It did not help by this count. {counts} {advice}")
+def improved(checks: Sequence[Check]) -> bool | None:
+    """Whether more photos got better than chance explains, or more got worse. None if neither."""
+    gains: dict[str, float] = defaultdict(float)
+    for check in checks:
+        gains[check.photo.key] += check.gain
+    better, worse = sum(gain > TIE for gain in gains.values()), sum(gain < -TIE for gain in gains.values())
+    return better > worse if binom.cdf(min(better, worse), better + worse, 0.5) < CHANCE else None
 
 
-def _found(found: sv.Detections, size: tuple[int, int], words: Sequence[str]) -> list[bool]:
-    shares = ((found.xyxy[:, 2:] - found.xyxy[:, :2]) / size).prod(1)
-    things = found.data["class_name"][shares < WHOLE_SCENE]
-    return [word in things for word in words]
+def judge(checks: Sequence[Check], changed: bool, captioned: bool) -> Verdict:
+    """`changed`: whether any word was taught. `captioned`: whether any check rests on a caption alone."""
+    if not changed:
+        return Verdict(False, "It found nothing to do better, so nothing has changed.")
+    if not checks:
+        return Verdict(None, "It cannot tell whether that helped, with no photo to spare for a check. Try new photos.")
+    photos = len({check.photo.key for check in checks})
+    before, after = (
+        Count(*map(sum, zip(*counts, strict=True))) for counts in zip(*(c[2:4] for c in checks), strict=True)
+    )
+    counts = f"On {photos} photo{'s' * (photos > 1)} kept out of training, it found {before.right} of "
+    counts += f"{sum(check.things for check in checks)} things before, and {after.right} after."
+    if before.wrong or after.wrong:
+        counts += f" Wrong boxes went from {before.wrong} to {after.wrong}."
+    if captioned:
+        counts += " Captions cannot say if a box is in the right place, so take a look."
+    if (helped := improved(checks)) is not None:
+        return Verdict(helped, f"It helped. {counts}" if helped else f"It made things worse. {counts}")
+    cause = "from so few photos" if photos < ENOUGH else "since too few photos changed the same way"
+    return Verdict(None, f"It cannot tell whether that helped, {cause}. {counts}")

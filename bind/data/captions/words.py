@@ -16,12 +16,14 @@ _DECORATION = re.compile('[!?"“”#*。！？\u2190-\u2bff\ufe0f\u200d\U0001f0
 
 def words_of(captions: Sequence[Sequence[str]]) -> list[list[str]]:
     """Each photo's captions -> its phrases. "A brown zorb" and "two zorbs" give "zorb" if the others say that."""
-    texts = [_plain("\n".join(own)[:READ]) for own in captions]
+    texts = [_plain("\n".join(of_photo)[:READ]) for of_photo in captions]
     phrases = [[phrase for caption in text.split("\n") for phrase in words_in(caption)] for text in texts]
     phrases = _compounded(phrases, texts)
     singular = {plural(word): word for word in _counts(phrases) if " " not in word and plural(word) != word}
     singular = {many: one for many, one in singular.items() if many not in _NO_PLURALS}
-    phrases = [[re.sub(r"\S+$", lambda last: singular.get(last[0], last[0]), each) for each in own] for own in phrases]
+    phrases = [
+        [re.sub(r"\S+$", lambda last: singular.get(last[0], last[0]), each) for each in said] for said in phrases
+    ]
     counts, labels = _counts(phrases), {normal_form(label) for text in texts for label in split_phrases(text)}
 
     def standing(part: str) -> int:
@@ -29,7 +31,7 @@ def words_of(captions: Sequence[Sequence[str]]) -> list[list[str]]:
         describes = counts[part] == 2 and part not in labels and " " in part and parts_of_speech(part)[0][1] == "JJ"
         return min(counts[part], 2) * 2 - describes
 
-    return [list(dict.fromkeys(max(_parts(phrase), key=standing) for phrase in own)) for own in phrases]
+    return [list(dict.fromkeys(max(_parts(phrase), key=standing) for phrase in said)) for said in phrases]
 
 
 def _plain(caption: str) -> str:
@@ -54,13 +56,13 @@ def _is_name(text: str) -> bool:
 def _compounded(phrases: list[list[str]], texts: list[str]) -> list[list[str]]:
     """The tagger reads "ball bearing" as it reads "dog sleeping". It is a name if the two nearly always go together."""
     longer = [
-        {phrase: found[0] for phrase in own if (found := re.search(rf"\b{re.escape(phrase)} \w+ing\b", text))}
-        for own, text in zip(phrases, texts, strict=True)
+        {phrase: found[0] for phrase in said if (found := re.search(rf"\b{re.escape(phrase)} \w+ing\b", text))}
+        for said, text in zip(phrases, texts, strict=True)
     ]
-    counts, joined = _counts(phrases), Counter(name for own in longer for name in own.values())
+    counts, joined = _counts(phrases), Counter(name for names in longer for name in names.values())
     return [
-        [names[p] if p in names and joined[names[p]] >= max(2, 0.8 * counts[p]) else p for p in own]
-        for own, names in zip(phrases, longer, strict=True)
+        [names[p] if p in names and joined[names[p]] >= max(2, 0.8 * counts[p]) else p for p in said]
+        for said, names in zip(phrases, longer, strict=True)
     ]
 
 
@@ -73,4 +75,4 @@ def _parts(phrase: str) -> Iterator[str]:
 
 
 def _counts(phrases: list[list[str]]) -> Counter[str]:
-    return Counter(part for own in phrases for part in {part for phrase in own for part in _parts(phrase)})
+    return Counter(part for said in phrases for part in {part for phrase in said for part in _parts(phrase)})

@@ -12,8 +12,8 @@ from bind.model.boxes import inside, iou
 from bind.model.discriminant import Discriminant
 from bind.model.matching import focal_loss
 from bind.model.prompts import Prompts
-from bind.tuning.batch import RegionBatch
-from bind.tuning.start import first_directions
+from bind.tuning.captions.batch import RegionBatch
+from bind.tuning.captions.start import first_directions
 
 STEPS, REMATCH = 60, 20
 THING, NOTHING = 1.0, -3.5  # the logits that a word starts with, on its matches and on their photos as a whole
@@ -91,7 +91,7 @@ class Learner:
         typical = self.likeness.masked_fill(~chosen, torch.nan).flatten(0, 1).nanmedian(0).values
         self.typical = typical.nan_to_num(1).clamp_min(0.01)
         self.likeness /= self.typical
-        self.sure = chosen * ((self.likeness - 0.45) / 0.25).clamp(1e-6, 1)
+        self.sure = chosen * ((self.likeness - 0.45) / 0.25 + self.batch.pinned * 1e3).clamp(1e-6, 1)
 
     def _mean(self, values: Tensor) -> Tensor:
         """(P, R, n) -> its mean over each word's matches (W, n)."""
@@ -110,23 +110,39 @@ class Learner:
         )
 
     def _label(self) -> None:
-        """Each row's target and weight for each word. A caption names a thing once, however often it is there."""
-        batch, chosen, real = self.batch, self.sure > 0, self.batch.real[..., None]
-        maybe = batch.maybe[:, None]
-        alike = (((self.likeness > LOOK_ALIKE) | (batch.understood > 0.3)) & maybe & real | chosen).float()
+        """Each row's target, margin and weight for each word. The rows are regions, then spots, then the bank's."""
+        matches, look_alikes = self.sure > 0, self._look_alikes()
+        of_regions = self.sure + WRONG * self._wrong_regions(matches, look_alikes)
+        of_spots = WRONG * self._wrong_spots(look_alikes)
+        of_photos = torch.cat([of_regions.flatten(0, 1), of_spots.flatten(0, 1)]) / self.batch.said.sum(0)
+        self.weight = torch.cat([of_photos, torch.full_like(self.bank_target, ORDINARY)])
+        positive = torch.zeros_like(self.weight)
+        positive[: self.batch.real.numel()] = matches.flatten(0, 1)
+        self.margin, self.target = MARGIN * positive, RIGHT * positive
+        self.target[len(of_photos) :] = self.bank_target
+
+    def _look_alikes(self) -> Tensor:
+        """The regions that may be the word (P, R, W): a caption names a thing once, however often it is there."""
+        batch = self.batch
+        similar = (self.likeness > LOOK_ALIKE) | (batch.understood > 0.3)
+        return similar & batch.maybe[:, None] & batch.real[..., None] | (self.sure > 0)
+
+    def _wrong_regions(self, matches: Tensor, look_alikes: Tensor) -> Tensor:
+        """The negatives (P, R, W): regions clear of the word's look-alikes, and those that another word has claimed."""
+        batch = self.batch
         overlap = iou(batch.xyxy[:, :, None], batch.xyxy[:, None])
         touching = (overlap > 0.15) | (inside(batch.xyxy[:, :, None], batch.xyxy[:, None]) > 0.5)
-        # A look-alike is wrong after all if another word of the caption has claimed it.
-        claimed = (
-            chosen.any(-1, True) & ((overlap > 0.3).float() @ chosen.float() == 0) & (batch.said[:, None] | ~maybe)
-        )
-        wrong = ((touching.float() @ alike == 0) | claimed) & real
+        clear = touching.float() @ look_alikes.float() == 0
+        apart_from_match = (overlap > 0.3).float() @ matches.float() == 0
+        accounted_for = (batch.said | ~batch.maybe)[:, None]  # the word has a match here, or is surely absent
+        claimed = matches.any(-1, keepdim=True) & apart_from_match & accounted_for
+        return (clear | claimed) & batch.real[..., None]
+
+    def _wrong_spots(self, look_alikes: Tensor) -> Tensor:
+        """The negative patches (P, S, W): outside all look-alikes, and unlike the word unless it is surely absent."""
+        batch = self.batch
         spot, box = batch.spot_centres[:, None], batch.xyxy[:, None]
-        clear = ((spot > box[..., :2]) & (spot < box[..., 2:])).all(-1).float() @ alike == 0  # (P, S, W)
-        of_spots = self.before[real.numel() : len(self.before) - len(self.bank_target)].view(clear.shape)
-        clear &= ~maybe | (of_spots < (THING + NOTHING) / 2)
-        own = torch.cat([(self.sure + WRONG * wrong).flatten(0, 1), WRONG * clear.flatten(0, 1)]) / batch.said.sum(0)
-        self.weight = torch.cat([own, torch.full_like(self.bank_target, ORDINARY)])
-        matches = F.pad(chosen.flatten(0, 1).float(), (0, 0, 0, len(self.weight) - real.numel()))
-        self.margin, self.target = MARGIN * matches, RIGHT * matches
-        self.target[len(own) :] = self.bank_target
+        in_region = ((spot > box[..., :2]) & (spot < box[..., 2:])).all(-1)  # (P, S, R)
+        clear = in_region.float() @ look_alikes.float() == 0
+        first_logits = self.before[batch.real.numel() : len(self.before) - len(self.bank_target)].view(clear.shape)
+        return clear & (~batch.maybe[:, None] | (first_logits < (THING + NOTHING) / 2))

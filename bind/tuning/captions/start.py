@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from bind.model.matching import match
-from bind.tuning.batch import RegionBatch
+from bind.tuning.captions.batch import RegionBatch
 
 COMPARED, SEEDS, IDEAS = 24, 6, 6  # photos a word; regions of each that are tried; ideas kept a word
 SAME_IDEA = 0.75  # a cosine
@@ -13,12 +13,19 @@ LACKED, ORDINARY = 0.7, 0.3  # what an idea loses for being in the other photos,
 
 
 def first_directions(batch: RegionBatch, ordinary: Tensor) -> Tensor:
-    """`ordinary` (n, 1152) holds unit directions of ordinary regions -> a unit direction for each word (W, 1152)."""
-    own = [_ideas(batch, word, ordinary) for word in range(batch.said.shape[1])]
-    best = torch.stack([ideas[0] for ideas in own])
+    """`ordinary` (n, patch) holds unit directions of ordinary regions -> a unit direction for each word (W, patch)."""
+    ideas_of = [_ideas(batch, word, ordinary) for word in range(batch.said.shape[1])]
+    best = torch.stack([ideas[0] for ideas in ideas_of])
     # Words that always come together cannot mean one thing, and the photos do not say which means which.
-    for group in together(batch.said):
-        ideas = _distinct(torch.cat([own[word] for word in group]), IDEAS + 2 * len(group))
+    pinned = batch.pinned.any(1).any(0)
+    for words in together(batch.said):
+        if not (group := [word for word in words if not pinned[word]]):
+            continue
+        taken = best[[word for word in words if pinned[word]]]
+        ideas = _distinct(torch.cat([ideas_of[word] for word in words]), IDEAS + 2 * len(words))
+        ideas = ideas[(ideas @ taken.T <= SAME_IDEA).all(1)]
+        if not len(ideas):
+            continue
         rows, columns = match(torch.stack([_worth(batch, word, ideas, ordinary)[0] for word in group]))
         best[torch.tensor(group)[rows]] = ideas[columns]
     return best
@@ -36,6 +43,8 @@ def together(said: Tensor) -> list[list[int]]:
 
 def _ideas(batch: RegionBatch, word: int, ordinary: Tensor) -> Tensor:
     """Each promising region in turn is taken for the word, and drawn towards its best likenesses in other photos."""
+    if (pinned := batch.pinned[..., word]).any():
+        return F.normalize(batch.direction[pinned].sum(0, keepdim=True), dim=-1)
     photos = batch.said[:, word].nonzero()[:COMPARED, 0]
     seeds = batch.prior[photos, :, word].topk(min(SEEDS, batch.real.shape[1])).indices
     ideas = batch.direction[photos[:, None], seeds][batch.real[photos[:, None], seeds]]
@@ -45,11 +54,11 @@ def _ideas(batch: RegionBatch, word: int, ordinary: Tensor) -> Tensor:
 
 
 def _worth(batch: RegionBatch, word: int, ideas: Tensor, ordinary: Tensor) -> tuple[Tensor, Tensor]:
-    """-> how well each idea (n, 1152) explains the word, and the mean direction of the regions that it picks."""
-    own, others = (mask.nonzero()[:COMPARED, 0] for mask in (batch.said[:, word], ~batch.maybe[:, word]))
-    prior = batch.prior[own, :, word]
-    picks = (batch.direction[own] @ ideas.T + prior[..., None]).argmax(1)  # (photos, n)
-    picked = batch.direction[own[:, None], picks]
+    """-> how well each idea (n, patch) explains the word, and the mean direction of the regions that it picks."""
+    photos, others = (mask.nonzero()[:COMPARED, 0] for mask in (batch.said[:, word], ~batch.maybe[:, word]))
+    prior = batch.prior[photos, :, word]
+    picks = (batch.direction[photos] @ ideas.T + prior[..., None]).argmax(1)  # (photos, n)
+    picked = batch.direction[photos[:, None], picks]
     total = picked.sum(0)
     # Each pick against the mean of the others, or an idea would gain from being like itself.
     common = (picked * F.normalize(total - picked, dim=-1)).sum(-1).mean(0)

@@ -23,16 +23,20 @@ class Regions(NamedTuple):
     """All that tuning keeps of a photo."""
 
     xyxy: Tensor  # (n, 4) in the unit square
-    pooled: Tensor  # (n, 1152): the paper's R
+    pooled: Tensor  # (n, patch): the paper's R
     objectness: Tensor  # (n,) how surely the box holds one whole thing
     named: Tensor  # (n, words) the detector's confidence in each box for each of the caption's words
-    backdrop: Tensor  # (1152,) the mean patch
+    pinned: Tensor  # (n, words) where somebody said that the word means this box
+    backdrop: Tensor  # (patch,) the mean patch
     spot_centres: Tensor  # (SPOTS, 2)
-    spots: Tensor  # (SPOTS, 1152)
+    spots: Tensor  # (SPOTS, patch)
+
+    def of_words(self, words: Tensor) -> "Regions":
+        return self._replace(named=self.named[:, words], pinned=self.pinned[:, words])
 
 
 def kinds_of(patches: Tensor) -> Tensor:
-    """k-means from farthest-first seeds, so that a small odd thing gets a kind of its own -> (KINDS, 1152)."""
+    """k-means from farthest-first seeds, so that a small odd thing gets a kind of its own -> (KINDS, patch)."""
     unit = F.normalize(patches - patches.mean(0), dim=-1)
     seeds = [(patches - patches.mean(0)).norm(dim=-1).argmax()]
     nearest = unit @ unit[seeds[0]]
@@ -51,7 +55,7 @@ def propose(
     network: Network, embedding: ImageEmbedding, words: Prompts, vocabulary: Prompts, settings: SearchSettings
 ) -> Regions:
     """Searches for each kind of patch, by its look and by its best known name, and for the caption's `words` too."""
-    patches, own = embedding.patches[0], len(words.bias)
+    patches, word_count = embedding.patches[0], len(words.bias)
     kinds, backdrop = kinds_of(patches), patches.mean(0)
     names = vocabulary.similarity(kinds).argmax(0).unique()
     known = vocabulary.rows(names)
@@ -68,11 +72,23 @@ def propose(
     order = confidence.argsort(descending=True, stable=True)
     order = order[area(every[order]) > 0]
     order = order[nms(every[order], SAME)][:REGIONS]
-    xyxy, named = every[order], torch.zeros(len(order), own)
-    for column, (boxes, sure) in enumerate(found[:own]):
+    xyxy, named = every[order], torch.zeros(len(order), word_count)
+    for column, (boxes, sure) in enumerate(found[:word_count]):
         named[:, column] = F.pad((iou(xyxy[:, None], boxes) > SAME) * sure, (0, 1)).amax(1)
     spots = torch.linspace(0, len(patches) - 1, SPOTS).long()
     centres = patch_centres(embedding.memory.shape[-1])[spots]
-    return Regions(
-        xyxy, roi_pool(patches, xyxy).cpu(), confidence[order], named, backdrop.cpu(), centres, patches[spots].cpu()
+    pooled, pinned = roi_pool(patches, xyxy).cpu(), torch.zeros_like(named, dtype=torch.bool)
+    return Regions(xyxy, pooled, confidence[order], named, pinned, backdrop.cpu(), centres, patches[spots].cpu())
+
+
+def pin(regions: Regions, embedding: ImageEmbedding, xyxy: Tensor, word: int) -> Regions:
+    """Makes this box (4,) the word's match, in place of any region that is the same."""
+    others = (iou(regions.xyxy, xyxy) <= SAME) | regions.pinned.any(1)
+    only_word = torch.arange(regions.named.shape[1])[None] == word
+    return regions._replace(
+        xyxy=torch.cat([regions.xyxy[others], xyxy[None]]),
+        pooled=torch.cat([regions.pooled[others], roi_pool(embedding.patches[0], xyxy[None]).cpu()]),
+        objectness=F.pad(regions.objectness[others], (0, 1), value=1),
+        named=F.pad(regions.named[others], (0, 0, 0, 1)),
+        pinned=torch.cat([regions.pinned[others], only_word]),
     )

@@ -1,6 +1,6 @@
 """The regions of all the training photos against all the words, as padded tensors."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import torch
@@ -8,16 +8,36 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from bind.model.alignment import Alignment
 from bind.model.boxes import area, inside
 from bind.model.discriminant import Whitening
 from bind.model.matching import match
 from bind.model.prompts import Prompts
-from bind.tuning.proposals import Regions
+from bind.tuning.captions.proposals import Regions
 
 SALIENT = 6.0  # how far from its photo's mean a thing lies at least, whitened; the whole scene lies near 0
 # What each cue adds to a region's likeness in matching; being a part of another region takes away.
 OBJECT, SALIENCE, SIZE, PART, TEXT, NAMED = 0.3, 0.5, 0.2, 0.2, 0.3, 3.0
+PINNED = 100.0  # more than all the cues together
+
+
+def _padded(parts: Iterable[Tensor]) -> Tensor:
+    return pad_sequence(list(parts), batch_first=True)
+
+
+def _by_word(parts: Sequence[Tensor], said: Tensor) -> Tensor:
+    """Each photo's values for its caption's words (regions, words) -> for all words (P, R, W), and zero elsewhere."""
+    values = parts[0].new_zeros(len(parts), max(map(len, parts)), said.shape[1])
+    for of_photo, part, words in zip(values, parts, said, strict=True):
+        of_photo[: len(part), words] = part
+    return values
+
+
+def _thingness(xyxy: Tensor, objectness: Tensor, salience: Tensor) -> Tensor:
+    """How likely a caption is to name each region (P, R), whatever its words."""
+    around = (inside(xyxy[:, :, None], xyxy[:, None]) > 0.8) & (area(xyxy)[:, None] > 1.5 * area(xyxy)[..., None])
+    part_of = (around * (objectness * salience**2)[:, None]).amax(-1)  # people name a thing sooner than its part
+    size = (area(xyxy).sqrt() / 0.6).clamp_max(1)
+    return OBJECT * objectness + SALIENCE * salience + SIZE * size - PART * part_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,55 +46,50 @@ class RegionBatch:
 
     xyxy: Tensor  # (P, R, 4)
     real: Tensor  # (P, R) False for padding
-    pooled: Tensor  # (P, R, 1152)
-    backdrop: Tensor  # (P, 1152)
-    direction: Tensor  # (P, R, 1152) unit: how a region differs from its photo, whitened
-    spots: Tensor  # (P, S, 1152)
+    pooled: Tensor  # (P, R, patch)
+    backdrop: Tensor  # (P, patch)
+    direction: Tensor  # (P, R, patch) unit: how a region differs from its photo, whitened
+    spots: Tensor  # (P, S, patch)
     spot_centres: Tensor  # (S, 2)
     said: Tensor  # (P, W) whether the caption has the word
     maybe: Tensor  # (P, W) whether the photo may show it: a "brown dog" is no negative for "dog"
     named: Tensor  # (W,) the untaught word's best confidence, a mean over its photos
     understood: Tensor  # (P, R, W) the untaught word's confidence, where it picks out a thing and not the scene
+    pinned: Tensor  # (P, R, W) where somebody said that the word means this region
     prior: Tensor  # (P, R, W) how good a match a region is before anything is learned
     whitening: Whitening
 
     @classmethod
     def of(
-        cls, photos: Sequence[Regions], said: Tensor, maybe: Tensor, text: Prompts, alignment: Alignment
+        cls, photos: Sequence[Regions], said: Tensor, maybe: Tensor, text: Prompts, whitening: Whitening
     ) -> "RegionBatch":
-        def padded(parts: Sequence[Tensor]) -> Tensor:
-            return pad_sequence(list(parts), batch_first=True)
-
-        xyxy, pooled, objectness = (padded(part) for part in list(zip(*photos, strict=True))[:3])
-        real = padded([torch.ones(len(own.xyxy), dtype=torch.bool) for own in photos])
-        backdrop = torch.stack([own.backdrop for own in photos])
-        named = torch.zeros(*real.shape, said.shape[1])
-        for row, own, words in zip(named, photos, said, strict=True):
-            row[: len(own.named), words] = own.named
-        whitening = alignment.whiten.cpu()
+        xyxy, pooled = _padded(photo.xyxy for photo in photos), _padded(photo.pooled for photo in photos)
+        real = _padded(torch.ones(len(photo.xyxy), dtype=torch.bool) for photo in photos)
+        backdrop = torch.stack([photo.backdrop for photo in photos])
+        named = _by_word([photo.named for photo in photos], said)
+        pinned = _by_word([photo.pinned for photo in photos], said)
         white = (pooled - backdrop[:, None]) @ whitening.matrix
         salience = (white.norm(dim=-1) / SALIENT).clamp_max(1)
+        thingness = _thingness(xyxy, _padded(photo.objectness for photo in photos), salience)
         # A word that the towers half know lights up the whole scene, so only its rise above the scene counts.
         rise = (pooled - backdrop[:, None]) @ text.weight.T
-        understood = named * (rise / 1.5).clamp(0, 1)
-        around = (inside(xyxy[:, :, None], xyxy[:, None]) > 0.8) & (area(xyxy)[:, None] > 1.5 * area(xyxy)[..., None])
-        whole = (around * (objectness * salience**2)[:, None]).amax(-1)  # people name a thing sooner than its part
-        size = (area(xyxy).sqrt() / 0.6).clamp_max(1)
-        prior = OBJECT * objectness + SALIENCE * salience + SIZE * size - PART * whole
-        known = understood.amax(1).sum(0) / said.sum(0)  # a word that is often right is followed all the more
-        prior = prior[..., None] + TEXT * (rise / 4).tanh() + NAMED * known * understood
+        # Where a word was put right, its text was wrong.
+        understood = named * (rise / 1.5).clamp(0, 1) * ~pinned.any(1).any(0)
+        reliability = understood.amax(1).sum(0) / said.sum(0)  # a word that is often right is followed all the more
+        prior = thingness[..., None] + TEXT * (rise / 4).tanh() + NAMED * reliability * understood + PINNED * pinned
         return cls(
             xyxy=xyxy,
             real=real,
             pooled=pooled,
             backdrop=backdrop,
             direction=F.normalize(white, dim=-1),
-            spots=torch.stack([own.spots for own in photos]),
+            spots=torch.stack([photo.spots for photo in photos]),
             spot_centres=photos[0].spot_centres,
             said=said,
             maybe=maybe,
             named=named.amax(1).sum(0) / said.sum(0),
             understood=understood,
+            pinned=pinned,
             prior=prior.masked_fill(~real[..., None], -1e4),
             whitening=whitening,
         )

@@ -8,9 +8,10 @@ from torch import Tensor
 
 from bind.checkpoint.bank import Bank
 from bind.model.prompts import Prompts
-from bind.tuning.batch import RegionBatch
+from bind.tuning.captions.batch import RegionBatch
 
 FOUND = 0.2  # a word's best confidence, as a mean over its photos
+SHOWN = 0.5  # the same, for a word whose boxes a caption could only spoil: it cannot say how large they are
 FAMILIAR = 20  # ordinary regions that a word fits; most names fit up to 16, and most everyday words 24 or more
 ENOUGH = 4  # training photos, to change a familiar word
 SUBJECT = 1 / 3  # the share of the photos that makes a word what the lesson is about
@@ -27,6 +28,8 @@ def known_words(
     trained = torch.tensor([word in vocabulary or word.removesuffix("s") in vocabulary for word in words])
     familiar = trained | ((text.similarity(bank.pooled) > 0).sum(1) >= FAMILIAR)
     photos = batch.said.sum(0)
-    works = batch.understood.amax(1).sum(0) / photos >= FOUND
+    confidence = batch.understood.amax(1).sum(0) / photos
+    works, shown = confidence >= FOUND, confidence >= SHOWN
     in_passing = photos < SUBJECT * len(batch.said)
-    return Known(familiar, trained & (batch.named >= FOUND) | works & in_passing | familiar & (photos < ENOUGH))
+    left_alone = trained & (batch.named >= FOUND) | works & in_passing | familiar & (photos < ENOUGH) | shown
+    return Known(familiar, left_alone & ~batch.pinned.any(1).any(0))

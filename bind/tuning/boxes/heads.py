@@ -1,0 +1,95 @@
+"""Fits a word's head to the boxes that its prompt gives: how large a box is, and which boxes are right."""
+
+from collections.abc import Generator, Sequence
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from bind.checkpoint.tuning import Head
+from bind.inference.heads import apply_deltas, centre_and_size, cues_of, deltas_between
+from bind.inference.tiles import WHOLE
+from bind.model.boxes import inside, iou, patch_centres, roi_pool
+from bind.model.discriminant import Whitening
+from bind.model.search import Trace
+from bind.tuning.boxes.logistic import fit_logistic
+from bind.tuning.boxes.photos import Labels
+
+PAIRED = 0.2  # the IoU from which a box is taken for an attempt at a thing
+STIFFNESS, HUBER = 10.0, 0.1  # the reshaping's ridge penalty, and the error beyond which a pair counts less
+REGION_FREEDOM, CUE_FREEDOM = 0.2, 0.5  # the prior's standard deviation for each weight of the score
+DELETED = 4.0  # the weight of a box that somebody deleted, against any other
+STEPS = 20
+
+
+class Candidates(NamedTuple):
+    """One word's boxes in one photo, before NMS."""
+
+    xyxy: Tensor  # (n, 4)
+    confidence: Tensor  # (n,)
+    cues: Tensor  # (n, CUES)
+    pooled: Tensor  # (n, patch)
+    thing: Tensor  # (n, 4) the labelled box that each one aims at, or zeros
+
+    @classmethod
+    def of(cls, trace: Trace, patches: Tensor, labels: Labels, typical_size: Tensor) -> "Candidates":
+        xyxy, thing = trace.steps[-1].clone(), torch.zeros(len(trace.patch), 4)
+        if len(labels.things) and len(xyxy):
+            anchor = patch_centres(len(trace.similarity))[trace.patch, None]
+            on_thing = ((anchor > labels.things[:, :2]) & (anchor < labels.things[:, 2:])).all(-1)
+            fit, best = (iou(xyxy[:, None], labels.things) * (1 + on_thing)).max(1)
+            thing = labels.things[best] * (fit > PAIRED)[:, None]
+        return cls(xyxy, trace.confidence.clone(), cues_of(trace, WHOLE, typical_size), roi_pool(patches, xyxy), thing)
+
+
+def typical_size(labels: Sequence[Labels]) -> Tensor:
+    """The median log width and height of a word's boxes, or failing those of its deleted ones."""
+    things = torch.cat([photo.things for photo in labels])
+    return centre_and_size(things if len(things) else torch.cat([p.deleted for p in labels]))[1].log().median(0).values
+
+
+def _fit_reshape(boxes: Candidates, learns: Tensor) -> Tensor:
+    """Ridge regression with Huber's weights, for each version's rows (n, V) -> (V, CUES, 4)."""
+    paired = boxes.thing.any(1)
+    cues, wanted = boxes.cues[paired], deltas_between(boxes.xyxy[paired], boxes.thing[paired])
+    importance = (learns * boxes.confidence[:, None].sqrt())[paired].T[:, None]  # (V, 1, n)
+    weight = importance.expand(-1, 4, -1)
+    for _ in range(4):
+        weighted = cues.T * weight[:, :, None]  # (V, 4, CUES, n)
+        gram = weighted @ cues + STIFFNESS * torch.eye(cues.shape[1])
+        reshape = torch.linalg.solve(gram, weighted @ wanted.T[..., None])[..., 0]
+        weight = importance * (HUBER / (reshape @ cues.T - wanted.T).abs().clamp_min(HUBER))
+    return reshape.mT
+
+
+def _best_overlap(xyxy: Tensor, others: Tensor) -> Tensor:
+    return F.pad(iou(xyxy[..., None, :], others), (0, 1)).amax(-1)
+
+
+def _score_targets(boxes: Candidates, reshape: Tensor, labels: Labels) -> tuple[Tensor, Tensor]:
+    """Each reshaped box's target and weight (n, V). The target rises with the IoU, so that NMS keeps the best fit."""
+    reshaped = apply_deltas(boxes.xyxy, boxes.cues @ reshape)  # (V, n, 4)
+    target = ((_best_overlap(reshaped, labels.things) - 0.35) / 0.35).clamp(0, 1).T
+    in_crowd = (inside(boxes.xyxy[:, None], labels.crowds) > 0.5).any(1, keepdim=True)
+    weight = ((target > 0) | (~in_crowd & labels.checked)).float()
+    deleted = (_best_overlap(boxes.xyxy, labels.deleted) > 0.5)[:, None] & (target < 0.5)
+    return target * ~deleted, torch.where(deleted, DELETED, weight)
+
+
+def fit_heads(
+    candidates: Sequence[Candidates], labels: Sequence[Labels], learns: Tensor, size: Tensor, whitening: Whitening
+) -> Generator[float, None, list[Head]]:
+    """One word's candidates and labels in each photo, and the photos that each version sees (P, V) -> V heads."""
+    boxes = Candidates(*map(torch.cat, zip(*candidates, strict=True)))
+    learns = learns.repeat_interleave(torch.tensor([len(photo.xyxy) for photo in candidates]), 0)
+    reshape = _fit_reshape(boxes, learns)
+    judged = [_score_targets(found, reshape, known) for found, known in zip(candidates, labels, strict=True)]
+    target, weight = map(torch.cat, zip(*judged, strict=True))
+    basis, centre = REGION_FREEDOM * whitening.matrix, boxes.pooled.sum(0) / max(1, len(boxes.pooled))
+    features = torch.cat([(boxes.pooled - centre) @ basis, CUE_FREEDOM * boxes.cues], 1)
+    offset = boxes.confidence.logit(1e-4)[:, None].expand_as(target)
+    solution = yield from fit_logistic(features, offset, target, weight * learns, STEPS)
+    region, score = (basis @ solution[: len(basis)]).T, CUE_FREEDOM * solution[len(basis) :].T
+    score[:, 0] -= region @ centre  # the first cue is constant
+    return [Head(size, *parts) for parts in zip(region, score, reshape, strict=True)]
