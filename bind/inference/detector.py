@@ -88,13 +88,13 @@ class Detector:
             name = name or Path(tuning).name
             tuning = Tuning.load(tuning, name)
         lineage = self.fingerprint, *self.config.ancestors
-        if tuning and (
-            tuning.checkpoint not in lineage or tuning.widths != (self.known.query.shape[1], self.known.weight.shape[1])
-        ):
-            raise InputError(
-                f"{name or 'The tuning'} belongs to another checkpoint ({tuning.checkpoint[:16]}; this one is "
-                f"{self.fingerprint}). Use that checkpoint, or teach the words again."
-            )
+        widths = self.known.query.shape[1], self.known.weight.shape[1]
+        for word in tuning.entries if tuning else ():
+            if word.checkpoint not in lineage or word.widths != widths:
+                raise InputError(
+                    f"{name or 'The tuning'} belongs to another checkpoint ({word.checkpoint[:16]}; this one is "
+                    f"{self.fingerprint}). Use that checkpoint, or teach the words again."
+                )
         tuned = copy.copy(self)
         tuned.tuning = tuning
         return tuned
@@ -167,7 +167,8 @@ class Detector:
         An answer that has not changed comes as the same object. With `shared`, the answers hold no objects.
         """
         asked, device = gather(queries), self.hardware.device
-        taught = [TaughtWord.of(self.tuning, query.text, device) if query.text else None for query in asked]
+        entries = [self.tuning.find(query.text) if self.tuning and query.text else None for query in asked]
+        taught = [TaughtWord.of(entry, device) if entry else None for entry in entries]
         # A phrase that is too long fails here, before the long work.
         texts = [self.phrases(q.text) if q.text and not word else None for q, word in zip(asked, taught, strict=True)]
         scene = self._scene(photo)

@@ -59,7 +59,7 @@ def look(model: Model, scene: Scene, tracks: Sequence[Track], closer: bool | Non
         traces = search(model.encoder.network, scene.embeddings[window], prompts, model.rivals, model.settings)
         for track, trace, cut, same in zip(asking, traces, cuts, here, strict=True):
             if track.taught:
-                trace = track.taught.adjust(trace, scene.embeddings[window])
+                trace = track.taught.adjust(trace, scene.embeddings[window], window, model.settings)
             confidence = trace.confidence
             if cut:
                 offset = model.settings.example_offsets[same] / (1 + (track.word is not None))

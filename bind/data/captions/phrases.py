@@ -12,6 +12,7 @@ _NOT_THINGS = frozenset(
     "piece number variety day time air area".split()
 )
 _NOT_DESCRIBING = frozenset({"other", "several", "many", "few", "same", "various", "different", "next", "own"})
+_BEFORE_A_NAME = frozenset({"", ",", ".", "and", "is", "'s", "of", "with", "to", "meet"})
 
 
 def parts_of_speech(caption: str) -> list[tuple[str, str]]:
@@ -33,12 +34,18 @@ def parts_of_speech(caption: str) -> list[tuple[str, str]]:
 
 def _without_kinds(tagged: list[tuple[str, str]]) -> list[tuple[str, str]]:
     """Hides "dog" in "my dog Rex" and "Rex the dog": two words for one thing would be matched to two regions."""
-    padded = [("", ""), ("", ""), *tagged, ("", ""), ("", "")]
+    padded = [("", ""), *tagged, ("", ""), ("", "")]
     for index, (word, part) in enumerate(tagged):
-        (_, far_before), (before, _), _, (after, next_part), (_, far_after) = padded[index : index + 5]
-        named = next_part == "NNP" or (after in ("named", "called") and far_after.startswith("NN"))
-        if part == "NN" and (named or (far_before == "NNP" and before == "the")):
+        (before, _), _, (after, next_part), (_, far_after) = padded[index : index + 4]
+        if part == "NN" and (next_part == "NNP" or (after in ("named", "called") and far_after.startswith("NN"))):
             tagged[index] = word, "-"
+        # The tagger takes a name that is also a word, such as Bandit, for a common noun.
+        is_name = part in ("NN", "NNP") and before in _BEFORE_A_NAME and not word.endswith("ing")
+        if is_name and after == "the" and word not in _NOT_THINGS:
+            for place in range(index + 2, len(tagged)):
+                if tagged[place][1] not in ("JJ", "NN", "NNP"):
+                    break
+                tagged[place] = tagged[place][0], "-"
     return tagged
 
 

@@ -15,7 +15,7 @@ from bind.model.network import ImageEmbedding
 from bind.model.prompts import Prompts
 from bind.model.search import Trace, search
 from bind.tuning.boxes.checks import Predicted, average_precision, check_of
-from bind.tuning.boxes.heads import Candidates, fit_heads, typical_size
+from bind.tuning.boxes.heads import Candidates, fit_heads, idle_head
 from bind.tuning.boxes.photos import BoxedPhoto, assign_folds, training_masks
 from bind.tuning.boxes.prompts import fit_prompts
 from bind.tuning.course import GALLERY, Comparison, Course, Match, Result, Step, digest
@@ -77,7 +77,10 @@ class BoxCourse(Course):
         prompts = yield from _at(0.2, fit_prompts(photos, start, learns, self.whitening, self.bank.pooled))
 
         labels = [[photo.labels[row] for photo in photos] for row in range(len(words))]
-        sizes = list(map(typical_size, labels))
+        first_heads = [
+            word.head if word and word.head else idle_head(known, start.weight.shape[1])
+            for word, known in zip(inherited, labels, strict=True)
+        ]
         before: list[list[Predicted]] = [[] for _ in words]
         candidates: list[list[Candidates]] = [[] for _ in words]
         for done, (photo, fold) in enumerate(zip(photos, folds.tolist(), strict=True)):
@@ -87,12 +90,14 @@ class BoxCourse(Course):
             for row, (word, old, new) in enumerate(zip(earlier, traces, traces[len(words) :], strict=False)):
                 old = TaughtWord.of(word, self.device).adjust(old, embedding, WHOLE, self.settings) if word else old
                 before[row].append(Predicted(old.steps[-1, old.kept], old.confidence[old.kept]))
-                candidates[row].append(Candidates.of(new, patches, photo.labels[row], sizes[row]))
+                candidates[row].append(Candidates.of(new, patches, photo.labels[row], first_heads[row].size))
             yield 0.3 + 0.6 * done / len(photos), None
 
         for row, name in enumerate(words):
             heads = yield from _at(
-                0.9, fit_heads(candidates[row], labels[row], learns[..., row], sizes[row], self.whitening), losses=False
+                0.9,
+                fit_heads(candidates[row], labels[row], learns[..., row], first_heads[row], self.whitening),
+                losses=False,
             )
             after = [self._predict(heads[fold], found) for fold, found in zip(folds, candidates[row], strict=True)]
             known = word.photos if (word := earlier[row]) else frozenset()

@@ -7,8 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from bind.checkpoint.tuning import Head
-from bind.inference.heads import apply_deltas, centre_and_size, cues_of, deltas_between
+from bind.checkpoint.tuning import CUES, Head
+from bind.inference.heads import apply_deltas, centre_and_size, corrected, cues_of, deltas_between
 from bind.inference.tiles import WHOLE
 from bind.model.boxes import inside, iou, patch_centres, roi_pool
 from bind.model.discriminant import Whitening
@@ -43,16 +43,18 @@ class Candidates(NamedTuple):
         return cls(xyxy, trace.confidence.clone(), cues_of(trace, WHOLE, typical_size), roi_pool(patches, xyxy), thing)
 
 
-def typical_size(labels: Sequence[Labels]) -> Tensor:
-    """The median log width and height of a word's boxes, or failing those of its deleted ones."""
+def idle_head(labels: Sequence[Labels], patch_width: int) -> Head:
+    """One that changes nothing. Its typical size is the median of the word's boxes, or else of its deleted ones."""
     things = torch.cat([photo.things for photo in labels])
-    return centre_and_size(things if len(things) else torch.cat([p.deleted for p in labels]))[1].log().median(0).values
+    sizes = centre_and_size(things if len(things) else torch.cat([photo.deleted for photo in labels]))[1]
+    return Head(sizes.log().median(0).values, torch.zeros(patch_width), torch.zeros(CUES), torch.zeros(CUES, 4))
 
 
-def _fit_reshape(boxes: Candidates, learns: Tensor) -> Tensor:
+def _fit_reshape(boxes: Candidates, learns: Tensor, start: Tensor) -> Tensor:
     """Ridge regression with Huber's weights, for each version's rows (n, V) -> (V, CUES, 4)."""
     paired = boxes.thing.any(1)
     cues, wanted = boxes.cues[paired], deltas_between(boxes.xyxy[paired], boxes.thing[paired])
+    wanted = wanted - cues @ start
     importance = (learns * boxes.confidence[:, None].sqrt())[paired].T[:, None]  # (V, 1, n)
     weight = importance.expand(-1, 4, -1)
     for _ in range(4):
@@ -60,7 +62,7 @@ def _fit_reshape(boxes: Candidates, learns: Tensor) -> Tensor:
         gram = weighted @ cues + STIFFNESS * torch.eye(cues.shape[1])
         reshape = torch.linalg.solve(gram, weighted @ wanted.T[..., None])[..., 0]
         weight = importance * (HUBER / (reshape @ cues.T - wanted.T).abs().clamp_min(HUBER))
-    return reshape.mT
+    return start + reshape.mT
 
 
 def _best_overlap(xyxy: Tensor, others: Tensor) -> Tensor:
@@ -78,18 +80,21 @@ def _score_targets(boxes: Candidates, reshape: Tensor, labels: Labels) -> tuple[
 
 
 def fit_heads(
-    candidates: Sequence[Candidates], labels: Sequence[Labels], learns: Tensor, size: Tensor, whitening: Whitening
+    candidates: Sequence[Candidates], labels: Sequence[Labels], learns: Tensor, start: Head, whitening: Whitening
 ) -> Generator[float, None, list[Head]]:
-    """One word's candidates and labels in each photo, and the photos that each version sees (P, V) -> V heads."""
+    """One word's candidates and labels in each photo, and the photos that each version sees (P, V) -> V heads.
+
+    Each stays as near to `start` as the labels allow.
+    """
     boxes = Candidates(*map(torch.cat, zip(*candidates, strict=True)))
     learns = learns.repeat_interleave(torch.tensor([len(photo.xyxy) for photo in candidates]), 0)
-    reshape = _fit_reshape(boxes, learns)
+    reshape = _fit_reshape(boxes, learns, start.reshape)
     judged = [_score_targets(found, reshape, known) for found, known in zip(candidates, labels, strict=True)]
     target, weight = map(torch.cat, zip(*judged, strict=True))
     basis, centre = REGION_FREEDOM * whitening.matrix, boxes.pooled.sum(0) / max(1, len(boxes.pooled))
     features = torch.cat([(boxes.pooled - centre) @ basis, CUE_FREEDOM * boxes.cues], 1)
-    offset = boxes.confidence.logit(1e-4)[:, None].expand_as(target)
+    offset = corrected(start, *boxes[:4])[1].logit(1e-6)[:, None].expand_as(target)
     solution = yield from fit_logistic(features, offset, target, weight * learns, STEPS)
     region, score = (basis @ solution[: len(basis)]).T, CUE_FREEDOM * solution[len(basis) :].T
     score[:, 0] -= region @ centre  # the first cue is constant
-    return [Head(size, *parts) for parts in zip(region, score, reshape, strict=True)]
+    return [Head(start.size, *parts) for parts in zip(start.region + region, start.score + score, reshape, strict=True)]

@@ -96,7 +96,7 @@ class CaptionCourse(Course):
             earlier = self.earlier.find(word.name)
             unseen = [each for each in comparisons if not earlier or digest(each.photo) not in earlier.photos]
             checks = [check_of(word.name, comparison, self.settings.threshold) for comparison in unseen]
-            if not self._may_replace(earlier, checks, last):
+            if not self._may_replace(earlier, checks, last, bool(batch.pinned[..., row].any())):
                 result.worse.append(word.name)
                 continue
             result.words.append(word)
@@ -106,11 +106,13 @@ class CaptionCourse(Course):
         result.comparisons.extend(self._shown(comparison, taught) for comparison in comparisons if taught)
         yield result
 
-    def _may_replace(self, earlier: Word | None, checks: Sequence[Check], last: bool) -> bool:
+    def _may_replace(self, earlier: Word | None, checks: Sequence[Check], last: bool, pinned: bool) -> bool:
         """A taught word gives way to a finished lesson that has all its photos, or else only to a proven one."""
         if earlier and earlier.head:  # captions cannot show that a box is worse, and boxes taught this one
             return False
         photos = {digest(photo) for photo in (*self.syllabus.training, *self.syllabus.kept_back)}
+        if pinned and (last or not earlier):
+            return improved(checks) is not False
         if earlier and not (last and earlier.photos and earlier.photos <= photos):
             return last and bool(improved(checks))
         return sum(check.gain for check in checks) >= -TIE * len(checks)
