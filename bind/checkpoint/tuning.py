@@ -132,6 +132,14 @@ class Tuning:
         return cls(tuple(words))
 
 
+def is_tuning(path: Path) -> bool:
+    try:
+        Tuning.load(path)
+    except InputError:
+        return False
+    return True
+
+
 class _Record(pydantic.BaseModel):
     name: str
     spellings: tuple[str, ...]

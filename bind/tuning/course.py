@@ -1,19 +1,23 @@
 """What teaching from boxes and teaching from captions share: their means, and the form of their results."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
 import supervision as sv
+import torch
+from torch import Tensor
 
 from bind.checkpoint.bank import Bank
 from bind.checkpoint.tuning import Tuning, Word
 from bind.data.captions.phrases import plural
-from bind.data.pictures import TILED_SIDE
-from bind.data.sample import Sample
+from bind.data.pictures import TILED_SIDE, to_unit
+from bind.data.sample import Box, Sample
 from bind.errors import InputError
 from bind.inference.detector import Detector
 from bind.inference.scene import Scene
+from bind.model.boxes import area
 from bind.model.prompts import Prompts
 from bind.tuning.syllabus import Syllabus
 from bind.tuning.verdict import Check
@@ -51,6 +55,12 @@ class Result:
     matches: list[Match] = field(default_factory=list)
     comparisons: list[Comparison] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+
+
+def unit_boxes(boxes: Iterable[Box], size: tuple[int, int]) -> Tensor:
+    """(n, 4) xyxy in the unit square, without those that are empty or lie outside it."""
+    xyxy = torch.from_numpy(to_unit(np.reshape([box.xyxy for box in boxes], (-1, 4)), size))
+    return xyxy[area(xyxy) > 0]
 
 
 def digest(photo: Sample) -> str:

@@ -2,17 +2,11 @@
 
 import random
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-import numpy as np
-import torch
-from torch import Tensor
-
-from bind.data.pictures import to_unit
 from bind.data.sample import Box, Sample
 from bind.errors import InputError
-from bind.model.boxes import area
 from bind.text import bare, listed, tidy
 
 MIN_PHOTOS, MAX_PHOTOS, MAX_WORDS = 5, 500, 50  # the first two count captioned photos
@@ -76,12 +70,6 @@ class Syllabus:
         kept_back = _keep_back(captioned, words)
         training = [photo for photo in captioned if photo not in kept_back]
         return cls(words, training, kept_back, notes, boxed_words, boxed, wrong)
-
-
-def unit_boxes(boxes: Iterable[Box], size: tuple[int, int]) -> Tensor:
-    """(n, 4) xyxy in the unit square, without those that are empty or lie outside it."""
-    xyxy = torch.from_numpy(to_unit(np.reshape([box.xyxy for box in boxes], (-1, 4)), size))
-    return xyxy[area(xyxy) > 0]
 
 
 def _name(word: str) -> str:

@@ -14,6 +14,7 @@ from bind.inference.tiles import WHOLE
 from bind.model.network import ImageEmbedding
 from bind.model.prompts import Prompts
 from bind.model.search import Trace, search
+from bind.text import listed
 from bind.tuning.boxes.checks import Predicted, average_precision, check_of
 from bind.tuning.boxes.heads import Candidates, fit_heads, idle_head
 from bind.tuning.boxes.photos import BoxedPhoto, assign_folds, training_masks
@@ -58,7 +59,10 @@ class BoxCourse(Course):
                     trials.append(step)
                 else:
                     yield Step(doing, 0.7 + 0.3 * (first + len(some) * step[0]) / len(rows), step[1])
-        yield self._result(trials, [photo._replace(labels=[photo.labels[row] for row in rows]) for photo in photos])
+        result = self._result(trials, [photo._replace(labels=[photo.labels[row] for row in rows]) for photo in photos])
+        if unboxed := [word for row, word in enumerate(words) if row not in rows]:
+            result.notes.append(f"Not taught, since none of their boxes could be used: {listed(unboxed)}.")
+        yield result
 
     def _try(self, words: list[str], photos: list[BoxedPhoto]) -> Iterator[tuple[float, float | None] | Trial]:
         """Yields the share that is done with any loss, and each word's trial."""

@@ -10,7 +10,7 @@ from torch import Tensor
 from bind.data.sample import Box, Sample
 from bind.inference.scene import Scene
 from bind.model.network import ImageEmbedding
-from bind.tuning.syllabus import unit_boxes
+from bind.tuning.course import unit_boxes
 
 FOLDS = 3
 

@@ -18,8 +18,8 @@ from bind.tuning.captions.known import known_words
 from bind.tuning.captions.learner import STEPS, Learner
 from bind.tuning.captions.proposals import Regions, pin, propose
 from bind.tuning.captions.start import together
-from bind.tuning.course import GALLERY, Comparison, Course, Match, Result, Step, digest
-from bind.tuning.syllabus import LEAST, unit_boxes
+from bind.tuning.course import GALLERY, Comparison, Course, Match, Result, Step, digest, unit_boxes
+from bind.tuning.syllabus import LEAST
 from bind.tuning.verdict import TIE, Check, Count, improved
 
 FIRST_ROUND, GROWTH = 3, 2  # photos; each round has this many times the last one's, which keeps the total linear

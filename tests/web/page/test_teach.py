@@ -58,7 +58,7 @@ def test_stop_keeps_the_last_round_and_ends_the_servers_work(visitor, monkeypatc
         try:
             for update in run(self):
                 while update.outcome:
-                    looked.append(len(self.seen))
+                    looked.append(update.outcome.photos)
                     yield update
                     time.sleep(0.1)
                 yield update
