@@ -80,9 +80,7 @@ def accuracy(folder: Path) -> None:
 def forgetting(detector: Detector, tunings: dict[str, Detector], data: LabelledSet) -> None:
     """A tuning changes only its own words' prompts, so COCO is searched again only where it has one of them."""
     words = {name: own.tuning.words for name, own in tunings.items() if own.tuning}
-    changed = [
-        n for n, own in tunings.items() if own.tuning and any(own.tuning.prompt(c.name) for c in data.categories)
-    ]
+    changed = [n for n, own in tunings.items() if own.tuning and any(own.tuning.find(c.name) for c in data.categories)]
     results: dict[str, list[Result]] = {name: [] for name in ("untuned", *changed)}
     boxed = Counter[tuple[str, str]]()
     for sample in tqdm(data.samples, "eval-coco", unit="photo"):

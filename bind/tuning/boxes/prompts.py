@@ -14,12 +14,12 @@ from bind.model.prompts import Prompts
 from bind.tuning.boxes.logistic import fit_logistic
 from bind.tuning.boxes.photos import BoxedPhoto, Labels
 
-PEAK, FALL = 0.9, 1.0  # the target at a box's centre, and how much its log falls towards the edge
+PEAK, FALL = 0.95, 0.1  # the target at a box's centre, and how much its log falls towards the edge
 BACKGROUND, DELETED, ORDINARY = 0.1, 0.5, 0.1  # the weight of such a patch; a box of n patches weighs √n in all
 FREEDOM = 0.3  # the prior's standard deviation for each whitened weight
 BIAS_FREEDOM = 1.0
 ROUNDS = (1500, 8), (4000, 16)  # patches drawn, and steps on them
-OWN_QUERY = 0.5  # the boxes' share of the decoder's query
+BOXED_QUERY = 0.5  # the boxes' share of the decoder's query
 
 
 class Rows(NamedTuple):
@@ -68,7 +68,7 @@ def _queries(photos: Sequence[BoxedPhoto], start: Prompts, learns: Tensor, white
             if len(labels.things):
                 sums[word] = (roi_pool(patches, labels.things).mean(0) - whitening.ordinary)[: whitening.meaning]
     boxed = F.normalize(torch.einsum("pvw,pwm->vwm", learns.float(), pooled), dim=-1)
-    return F.normalize(start.query, dim=-1).lerp(boxed, OWN_QUERY)
+    return F.normalize(start.query, dim=-1).lerp(boxed, BOXED_QUERY)
 
 
 def fit_prompts(
