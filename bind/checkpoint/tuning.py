@@ -1,5 +1,6 @@
 """A tuning: a list of taught words, and the file that holds it."""
 
+import functools
 import hashlib
 import json
 import os
@@ -69,11 +70,14 @@ class Tuning:
     def words(self) -> tuple[str, ...]:
         return tuple(word.name for word in self.entries)
 
+    @functools.cached_property
+    def spellings(self) -> dict[str, Word]:
+        """All that its words answer to. A word's name wins over another word's plural."""
+        plurals = {spelling: word for word in self.entries for spelling in word.spellings}
+        return plurals | {word.name: word for word in self.entries}
+
     def find(self, phrase: str) -> Word | None:
-        """The word that a phrase asks for. A word's name wins over another word's plural."""
-        known = {spelling: word for word in self.entries for spelling in word.spellings}
-        known |= {word.name: word for word in self.entries}
-        return known.get(normal_form(phrase), known.get(bare(phrase)))
+        return self.spellings.get(normal_form(phrase), self.spellings.get(bare(phrase)))
 
     def only(self, words: Iterable[str]) -> "Tuning":
         chosen = set(map(normal_form, words))

@@ -1,6 +1,7 @@
 """What teaching from boxes and teaching from captions share: their means, and the form of their results."""
 
-from collections.abc import Iterable, Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -68,9 +69,7 @@ def digest(photo: Sample) -> str:
     return photo.key[:10]
 
 
-class Course:
-    """A subclass iterates over its small steps, with a result after each round."""
-
+class Course(ABC):
     def __init__(
         self, detector: Detector, syllabus: Syllabus, scenes: Mapping[str, Scene], unreadable: list[str]
     ) -> None:
@@ -80,6 +79,10 @@ class Course:
         self.device, self.whitening = detector.hardware.device, detector.network.alignment.whiten.cpu()
         self.bank = Bank.unpack(detector.checkpoint.parts["bank"], self.whitening)
         self.unreadable = unreadable
+
+    @abstractmethod
+    def __iter__(self) -> Iterator[Step | Result]:
+        """Its small steps, with a result after each round."""
 
     def scene_of(self, photo: Sample) -> Scene | None:
         """None, with a note of why, if the photo cannot be read."""

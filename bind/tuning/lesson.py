@@ -13,7 +13,7 @@ from bind.inference.scene import Scene
 from bind.text import listed
 from bind.tuning.boxes.course import BoxCourse
 from bind.tuning.captions.course import CaptionCourse
-from bind.tuning.course import Comparison, Match, Result
+from bind.tuning.course import Comparison, Course, Match, Result
 from bind.tuning.syllabus import Syllabus
 from bind.tuning.verdict import Verdict, judge
 
@@ -48,7 +48,10 @@ class Lesson:
 
     def __iter__(self) -> Iterator[Update]:
         syllabus, started = self.syllabus, time.monotonic()
-        photos = {BoxCourse: len(syllabus.boxed), CaptionCourse: len(syllabus.training) + len(syllabus.kept_back)}
+        photos: dict[type[Course], int] = {
+            BoxCourse: len(syllabus.boxed),
+            CaptionCourse: len(syllabus.training) + len(syllabus.kept_back),
+        }
         results: dict[type, Result] = {}
         losses: list[list[float]] = []
         unreadable: list[str] = []

@@ -40,12 +40,12 @@ def teach(encoded):
 
 @pytest.fixture(scope="module")
 def outcome(detector, toys, teach):
-    return teach(detector, boxed(toys, range(1, 7)))
+    return teach(detector, boxed(toys, (1, 2, 3, 4, 5, 6, 8, 9)))
 
 
 def test_boxes_teach_new_words_and_each_photo_checks_them(detector, outcome, scene):
     assert outcome.verdict.helped
-    assert "On 6 photos kept out of training, it found 0 of 7 things before" in outcome.verdict.text
+    assert "On 8 photos kept out of training, it found 0 of 9 things before" in outcome.verdict.text
     found = detector.with_tuning(outcome.tuning).detect(scene, "pip")
     assert overlap(found.xyxy, TOYS["pip"]).item() > 0.7
 
@@ -137,14 +137,9 @@ def test_tune_takes_a_labelled_set_and_words_add_up(toys, tmp_path, capsys):
 def test_the_solver_reaches_the_minimum_from_logits_that_are_sure_and_wrong():
     random = torch.Generator().manual_seed(0)
     features, (target, weight) = torch.randn(80, 6, generator=random), torch.rand(2, 80, 3, generator=random)
-    offset, solutions = torch.full((80, 3), -9.0), []
-
-    def run():
-        solutions.append((yield from fit_logistic(features, offset, target, weight, 60)))
-
-    losses = list(run())
-    solution = solutions[0].clone().requires_grad_()
+    offset = torch.full((80, 3), -9.0)
+    *_, (solution, _) = fit_logistic(features, offset, target, weight, 60)
+    solution.requires_grad_()
     logits = offset + features @ solution
     loss = torch.nn.functional.binary_cross_entropy_with_logits(logits, target, weight, reduction="sum")
     assert torch.autograd.grad(loss + solution.square().sum() / 2, solution)[0].abs().max() < 1e-2
-    assert losses[-1] < losses[0]

@@ -1,9 +1,10 @@
 """Teaches words from boxed photos, and checks each photo with a version of the words that has not seen it."""
 
 from collections.abc import Generator, Iterator, Sequence
-from dataclasses import replace
-from typing import NamedTuple, TypeVar
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
+import supervision as sv
 import torch
 
 from bind.checkpoint.tuning import Head, Word
@@ -13,119 +14,114 @@ from bind.inference.taught import TaughtWord
 from bind.inference.tiles import WHOLE
 from bind.model.network import ImageEmbedding
 from bind.model.prompts import Prompts
-from bind.model.search import Trace, search
+from bind.model.search import search
 from bind.text import listed
 from bind.tuning.boxes.checks import Predicted, average_precision, check_of
 from bind.tuning.boxes.heads import Candidates, fit_heads, idle_head
-from bind.tuning.boxes.photos import BoxedPhoto, assign_folds, training_masks
+from bind.tuning.boxes.photos import BoxedPhoto, Labels, assign_folds, training_masks
 from bind.tuning.boxes.prompts import fit_prompts
 from bind.tuning.course import GALLERY, Comparison, Course, Match, Result, Step, digest
 
 TOLERANCE = 0.02  # of AP50: a smaller fall is noise
 TOGETHER = 12  # words whose prompts are fitted at once, which bounds a step's time and memory
 COMPARISONS = 6
+LOOKING = 0.7  # the share of the time that goes to encoding the photos
 T = TypeVar("T")
 
 
-class Trial(NamedTuple):
-    """A newly taught word, and its boxes in each photo before and after."""
+@dataclass(eq=False)
+class Trial:
+    """One word on its way through a lesson. The lists have an entry for each photo."""
 
-    word: Word
-    before: list[Predicted]
-    after: list[Predicted]
-    unseen: list[int]  # the photos that neither had learned from
+    current: Word  # as the detector has it
+    word: Word  # where learning starts, and then what it has learned
+    head: Head  # where the head starts
+    labels: list[Labels]
+    before: list[Predicted] = field(default_factory=list)
+    candidates: list[Candidates] = field(default_factory=list)
+    after: list[Predicted] = field(default_factory=list)
+    unseen: list[int] = field(default_factory=list)  # the photos whose `before` and `after` had not learned from them
 
 
 class BoxCourse(Course):
     def __iter__(self) -> Iterator[Step | Result]:
-        words, samples, photos = self.syllabus.boxed_words, self.syllabus.boxed, []
+        samples, photos, trials, unboxed = self.syllabus.boxed, [], [], []
         for done, sample in enumerate(samples):
-            yield Step(f"Looking at photo {done + 1} of {len(samples)}…", 0.7 * done / len(samples))
+            yield Step(f"Looking at photo {done + 1} of {len(samples)}…", LOOKING * done / len(samples))
             if scene := self.scene_of(sample):
-                photos.append(BoxedPhoto.of(sample, scene, words, self.syllabus.deleted.get(sample.key, ())))
-        rows = [
-            row
-            for row in range(len(words))
-            if any(len(photo.labels[row].things) + len(photo.labels[row].deleted) for photo in photos)
-        ]
-        if not rows:
+                photos.append(BoxedPhoto.of(sample, scene, self.syllabus.deleted.get(sample.key, ())))
+        for name in self.syllabus.boxed_words:
+            yield Step("Reading the words…", LOOKING)
+            labels = [photo.labels(name) for photo in photos]
+            if any(len(known.things) + len(known.deleted) for known in labels):
+                trials.append(self._begin(name, photos, labels))
+            else:
+                unboxed.append(name)
+        if not trials:
             return
-        trials, doing = [], f"Learning from {len(photos)} boxed photo{'s' * (len(photos) > 1)}…"
-        for first in range(0, len(rows), TOGETHER):
-            some = rows[first : first + TOGETHER]
-            narrowed = [photo._replace(labels=[photo.labels[row] for row in some]) for photo in photos]
-            for step in self._try([words[row] for row in some], narrowed):
-                if isinstance(step, Trial):
-                    trials.append(step)
-                else:
-                    yield Step(doing, 0.7 + 0.3 * (first + len(some) * step[0]) / len(rows), step[1])
-        result = self._result(trials, [photo._replace(labels=[photo.labels[row] for row in rows]) for photo in photos])
-        if unboxed := [word for row, word in enumerate(words) if row not in rows]:
+        doing = f"Learning from {len(photos)} boxed photo{'s' * (len(photos) > 1)}…"
+        for first in range(0, len(trials), TOGETHER):
+            some = trials[first : first + TOGETHER]
+            for share, loss in self._learn(some, photos):
+                yield Step(doing, LOOKING + (1 - LOOKING) * (first + len(some) * share) / len(trials), loss)
+        result = self._result(trials, photos)
+        if unboxed:
             result.notes.append(f"Not taught, since none of their boxes could be used: {listed(unboxed)}.")
         yield result
 
-    def _try(self, words: list[str], photos: list[BoxedPhoto]) -> Iterator[tuple[float, float | None] | Trial]:
-        """Yields the share that is done with any loss, and each word's trial."""
-        folds = assign_folds(photos)
-        learns, checkable = training_masks(photos, folds)
+    def _begin(self, name: str, photos: Sequence[BoxedPhoto], labels: list[Labels]) -> Trial:
+        """A taught word that knows other photos too goes on from what it knows. Otherwise these labels replace it."""
         digests = frozenset(digest(photo.sample) for photo in photos)
-        earlier = [self.earlier.find(word) for word in words]
-        # A word that knows other photos too goes on from what it knows. Otherwise these labels replace the old ones.
-        inherited = [word if word and not (word.photos and word.photos <= digests) else None for word in earlier]
-        texts = []
-        for word in words:
-            texts.append(self.text_prompt(word))
-            yield 0, None
-        start = Prompts.join([word.prompt if word else text for word, text in zip(inherited, texts, strict=True)])
-        current = Prompts.join([word.prompt if word else text for word, text in zip(earlier, texts, strict=True)])
-        prompts = yield from _at(0.2, fit_prompts(photos, start, learns, self.whitening, self.bank.pooled))
+        untaught = self.word(name, self.text_prompt(name), frozenset())
+        current = self.earlier.find(name) or untaught
+        start = untaught if current.photos and current.photos <= digests else current
+        word = replace(untaught, prompt=start.prompt, photos=digests | current.photos)
+        return Trial(current, word, start.head or idle_head(labels, word.widths[1]), labels)
 
-        labels = [[photo.labels[row] for photo in photos] for row in range(len(words))]
-        first_heads = [
-            word.head if word and word.head else idle_head(known, start.weight.shape[1])
-            for word, known in zip(inherited, labels, strict=True)
-        ]
-        before: list[list[Predicted]] = [[] for _ in words]
-        candidates: list[list[Candidates]] = [[] for _ in words]
-        for done, (photo, fold) in enumerate(zip(photos, folds.tolist(), strict=True)):
-            embedding = ImageEmbedding(*(part.to(self.device, torch.float32) for part in photo.embedding))
-            patches = embedding.patches[0].cpu()
-            traces = self._search(embedding, Prompts.join([current, Prompts(*(part[fold] for part in prompts))]))
-            for row, (word, old, new) in enumerate(zip(earlier, traces, traces[len(words) :], strict=False)):
-                old = TaughtWord.of(word, self.device).adjust(old, embedding, WHOLE, self.settings) if word else old
-                before[row].append(Predicted(old.steps[-1, old.kept], old.confidence[old.kept]))
-                candidates[row].append(Candidates.of(new, patches, photo.labels[row], first_heads[row].size))
-            yield 0.3 + 0.6 * done / len(photos), None
-
-        for row, name in enumerate(words):
-            heads = yield from _at(
-                0.9,
-                fit_heads(candidates[row], labels[row], learns[..., row], first_heads[row], self.whitening),
-                losses=False,
-            )
-            after = [self._predict(heads[fold], found) for fold, found in zip(folds, candidates[row], strict=True)]
-            known = word.photos if (word := earlier[row]) else frozenset()
-            unseen = [
+    def _learn(self, trials: Sequence[Trial], photos: Sequence[BoxedPhoto]) -> Iterator[tuple[float, float | None]]:
+        """Yields the share that is done, with the prompts' loss while they are fitted."""
+        labels = [list(of_photo) for of_photo in zip(*(trial.labels for trial in trials), strict=True)]
+        folds = assign_folds(labels)
+        learns, checkable = training_masks(labels, folds)
+        start = Prompts.join([trial.word.prompt for trial in trials])
+        fitting = fit_prompts(photos, labels, start, learns, self.whitening, self.bank.pooled)
+        prompts = yield from _reported(fitting, 0.2)
+        # The head learns from boxes of prompts that have not seen the photo, since a new photo's will be no better.
+        for index, fold in enumerate(folds.tolist()):
+            self._search(trials, Prompts(*(part[fold] for part in prompts)), photos[index], index)
+            yield 0.3 + 0.6 * index / len(photos), None
+        for row, trial in enumerate(trials):
+            heads = fit_heads(trial.candidates, trial.labels, learns[..., row], trial.head, self.whitening)
+            trial.word = replace(trial.word, prompt=Prompts(*(part[-1, [row]] for part in prompts)), head=heads[-1])
+            trial.after = [self._predict(heads[k], found) for k, found in zip(folds, trial.candidates, strict=True)]
+            trial.candidates.clear()
+            trial.unseen = [
                 index
                 for index, photo in enumerate(photos)
-                if checkable[row] and photo.labels[row].known and digest(photo.sample) not in known
+                if checkable[row] and trial.labels[index].known and digest(photo.sample) not in trial.current.photos
             ]
-            word = self.word(name, Prompts(*(part[-1, [row]] for part in prompts)), digests | known)
-            yield Trial(replace(word, head=heads[-1]), before[row], after, unseen)
+            yield 0.9 + 0.1 * row / len(trials), None
 
-    def _search(self, embedding: ImageEmbedding, prompts: Prompts) -> list[Trace]:
-        on_device = Prompts(*(part.to(self.device) for part in prompts))
-        return list(search(self.detector.network, embedding, on_device, self.detector.known, self.settings))
+    def _search(self, trials: Sequence[Trial], prompts: Prompts, photo: BoxedPhoto, index: int) -> None:
+        """Adds this photo's boxes to each trial, with the word as it is now and with its new prompt."""
+        embedding = ImageEmbedding(*(part.to(self.device, torch.float32) for part in photo.embedding))
+        both = Prompts.join([*(trial.current.prompt for trial in trials), prompts])
+        both = Prompts(*(part.to(self.device) for part in both))
+        traces = list(search(self.detector.network, embedding, both, self.detector.known, self.settings))
+        for trial, old, new in zip(trials, traces, traces[len(trials) :], strict=False):
+            old = TaughtWord.of(trial.current, self.device).adjust(old, embedding, WHOLE, self.settings)
+            trial.before.append(Predicted(old.steps[-1, old.kept], old.confidence[old.kept]))
+            trial.candidates.append(Candidates.of(new, embedding.patches[0], trial.labels[index], trial.head.size))
 
     def _predict(self, head: Head, found: Candidates) -> Predicted:
         xyxy, confidence = corrected(head, found.xyxy, found.confidence, found.cues, found.pooled)
         order, kept = ranked(xyxy, confidence, self.settings)
         return Predicted(xyxy[order[kept]], confidence[order[kept]])
 
-    def _result(self, trials: list[Trial], photos: list[BoxedPhoto]) -> Result:
+    def _result(self, trials: Sequence[Trial], photos: Sequence[BoxedPhoto]) -> Result:
         result, accepted = Result(len(photos)), []
-        for row, trial in enumerate(trials):
-            name, labels = trial.word.name, [photos[index].labels[row] for index in trial.unseen]
+        for trial in trials:
+            name, labels = trial.word.name, [trial.labels[index] for index in trial.unseen]
             before, after = ([found[index] for index in trial.unseen] for found in (trial.before, trial.after))
             checks = [
                 check_of(photos[index].sample, known, old, new, self.settings.threshold)
@@ -138,31 +134,28 @@ class BoxCourse(Course):
             accepted.append(trial)
             result.words.append(trial.word)
             result.checks.extend(checks)
-            shown = [(photo.sample, photo.labels[row].things) for photo in photos if len(photo.labels[row].things)]
-            result.matches.extend(Match(name, sample, things[0].tolist()) for sample, things in shown[:GALLERY])
+            boxed = [pair for pair in zip(photos, trial.labels, strict=True) if len(pair[1].things)][:GALLERY]
+            result.matches.extend(Match(name, photo.sample, known.things[0].tolist()) for photo, known in boxed)
         for index in sorted({index for trial in accepted for index in trial.unseen})[:COMPARISONS]:
-            result.comparisons.append(self._compare([t for t in accepted if index in t.unseen], photos[index], index))
+            judged, photo = [trial for trial in accepted if index in trial.unseen], photos[index]
+            old = self._shown({trial.word.name: trial.before[index] for trial in judged}, photo.size)
+            new = self._shown({trial.word.name: trial.after[index] for trial in judged}, photo.size)
+            result.comparisons.append(Comparison(photo.sample, photo.size, old, new))
         return result
 
-    def _compare(self, trials: Sequence[Trial], photo: BoxedPhoto, index: int) -> Comparison:
-        def shown(found: Sequence[Predicted]) -> list[tuple[Sequence[float], float, int, str]]:
-            return [
-                ((xyxy * torch.tensor(photo.size * 2)).tolist(), float(confidence), number, trials[number].word.name)
-                for number, boxes in enumerate(found)
+    def _shown(self, found: dict[str, Predicted], size: tuple[int, int]) -> sv.Detections:
+        return from_rows(
+            [
+                ((xyxy * torch.tensor(size * 2)).tolist(), float(confidence), number, name)
+                for number, (name, boxes) in enumerate(found.items())
                 for xyxy, confidence in zip(*boxes.above(self.settings.threshold), strict=True)
             ]
-
-        before, after = [trial.before[index] for trial in trials], [trial.after[index] for trial in trials]
-        return Comparison(photo.sample, photo.size, from_rows(shown(before)), from_rows(shown(after)))
+        )
 
 
-def _at(
-    share: float, work: Generator[float | None, None, T], losses: bool = True
-) -> Generator[tuple[float, float | None], None, T]:
-    """Reports each of the work's steps at this share."""
+def _reported(work: Generator[float | None, None, T], share: float) -> Generator[tuple[float, float | None], None, T]:
     try:
         while True:
-            loss = next(work)
-            yield share, loss if losses else None
+            yield share, next(work)
     except StopIteration as end:
-        return end.value
+        return end.value  # type: ignore[no-any-return]

@@ -1,6 +1,6 @@
 """Fits a word's head to the boxes that its prompt gives: how large a box is, and which boxes are right."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
@@ -40,7 +40,8 @@ class Candidates(NamedTuple):
             on_thing = ((anchor > labels.things[:, :2]) & (anchor < labels.things[:, 2:])).all(-1)
             fit, best = (iou(xyxy[:, None], labels.things) * (1 + on_thing)).max(1)
             thing = labels.things[best] * (fit > PAIRED)[:, None]
-        return cls(xyxy, trace.confidence.clone(), cues_of(trace, WHOLE, typical_size), roi_pool(patches, xyxy), thing)
+        cues, pooled = cues_of(trace, WHOLE, typical_size), roi_pool(patches, xyxy).cpu()
+        return cls(xyxy, trace.confidence.clone(), cues, pooled, thing)
 
 
 def idle_head(labels: Sequence[Labels], patch_width: int) -> Head:
@@ -81,7 +82,7 @@ def _score_targets(boxes: Candidates, reshape: Tensor, labels: Labels) -> tuple[
 
 def fit_heads(
     candidates: Sequence[Candidates], labels: Sequence[Labels], learns: Tensor, start: Head, whitening: Whitening
-) -> Generator[float, None, list[Head]]:
+) -> list[Head]:
     """One word's candidates and labels in each photo, and the photos that each version sees (P, V) -> V heads.
 
     Each stays as near to `start` as the labels allow.
@@ -94,7 +95,7 @@ def fit_heads(
     basis, centre = REGION_FREEDOM * whitening.matrix, boxes.pooled.sum(0) / max(1, len(boxes.pooled))
     features = torch.cat([(boxes.pooled - centre) @ basis, CUE_FREEDOM * boxes.cues], 1)
     offset = corrected(start, *boxes[:4])[1].logit(1e-6)[:, None].expand_as(target)
-    solution = yield from fit_logistic(features, offset, target, weight * learns, STEPS)
+    *_, (solution, _) = fit_logistic(features, offset, target, weight * learns, STEPS)
     region, score = (basis @ solution[: len(basis)]).T, CUE_FREEDOM * solution[len(basis) :].T
     score[:, 0] -= region @ centre  # the first cue is constant
     return [Head(start.size, *parts) for parts in zip(start.region + region, start.score + score, reshape, strict=True)]

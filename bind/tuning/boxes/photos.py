@@ -32,40 +32,43 @@ class BoxedPhoto(NamedTuple):
     sample: Sample
     size: tuple[int, int]
     embedding: ImageEmbedding  # in half precision, since a lesson holds many
-    labels: list[Labels]  # one a word
+    deleted: Sequence[Box]
 
     @classmethod
-    def of(cls, sample: Sample, scene: Scene, words: Sequence[str], deleted: Sequence[Box]) -> "BoxedPhoto":
-        def labels(word: str) -> Labels:
-            things = [box for box in sample.boxes if box.label == word and not box.crowd]
-            crowds = [box for box in sample.boxes if box.label is None or box.label == word and box.crowd]
-            wrong = [box for box in deleted if box.label == word]
-            return Labels(*(unit_boxes(boxes, scene.size) for boxes in (things, wrong, crowds)), word in sample.checked)
+    def of(cls, sample: Sample, scene: Scene, deleted: Sequence[Box]) -> "BoxedPhoto":
+        return cls(sample, scene.size, ImageEmbedding(*(part.half().cpu() for part in scene.whole)), deleted)
 
-        embedding = ImageEmbedding(*(part.half().cpu() for part in scene.whole))
-        return cls(sample, scene.size, embedding, list(map(labels, words)))
+    def labels(self, word: str) -> Labels:
+        """A box without a name may be of any word."""
+        boxes = self.sample.boxes
+        return Labels(
+            unit_boxes((box for box in boxes if box.label == word and not box.crowd), self.size),
+            unit_boxes((box for box in self.deleted if box.label == word), self.size),
+            unit_boxes((box for box in boxes if box.label is None or box.label == word and box.crowd), self.size),
+            word in self.sample.checked,
+        )
 
     @property
     def patches(self) -> Tensor:
         return self.embedding.patches[0].float()
 
 
-def assign_folds(photos: Sequence[BoxedPhoto]) -> Tensor:
+def assign_folds(photos: Sequence[Sequence[Labels]]) -> Tensor:
     """Each photo's fold (P,). The photos of the rarest words are dealt out first, so that each word is in many."""
-    words_in = [[word for word, labels in enumerate(photo.labels) if len(labels.things)] for photo in photos]
+    words_in = [[word for word, labels in enumerate(photo) if len(labels.things)] for photo in photos]
     frequency = Counter(word for words in words_in for word in words)
     rarest = [min(words, key=frequency.__getitem__, default=-1) for words in words_in]
     order = sorted(range(len(photos)), key=lambda photo: (frequency[rarest[photo]], rarest[photo]))
     return torch.tensor(order).argsort() % FOLDS
 
 
-def training_masks(photos: Sequence[BoxedPhoto], folds: Tensor) -> tuple[Tensor, Tensor]:
+def training_masks(photos: Sequence[Sequence[Labels]], folds: Tensor) -> tuple[Tensor, Tensor]:
     """-> which photos each version of each word learns from (P, FOLDS + 1, W), and which words can be checked (W,).
 
     Version k leaves out fold k, and the last leaves out none. A word whose boxes all lie in one fold can spare none.
     """
-    boxed = torch.tensor([[len(labels.things) > 0 for labels in photo.labels] for photo in photos])
-    deleted = torch.tensor([[len(labels.deleted) > 0 for labels in photo.labels] for photo in photos])
+    boxed = torch.tensor([[len(labels.things) > 0 for labels in photo] for photo in photos])
+    deleted = torch.tensor([[len(labels.deleted) > 0 for labels in photo] for photo in photos])
     telling = torch.where(boxed.any(0), boxed, deleted)
     in_fold = folds[:, None] == torch.arange(FOLDS + 1)
     checkable = (in_fold[:, :, None] & telling[:, None]).any(0).sum(0) > 1

@@ -59,20 +59,31 @@ def _draw(rows: Rows, need: Tensor, rate: Tensor, generator: torch.Generator) ->
     return Rows(rows.patches[drawn].float(), rows.target[drawn], rows.weight[drawn] / chance[drawn, None])
 
 
-def _queries(photos: Sequence[BoxedPhoto], start: Prompts, learns: Tensor, whitening: Whitening) -> Tensor:
+def _queries(
+    photos: Sequence[BoxedPhoto],
+    labels: Sequence[Sequence[Labels]],
+    start: Prompts,
+    learns: Tensor,
+    whitening: Whitening,
+) -> Tensor:
     """The decoder's query for each version of each word (V, W, meaning): the start's, drawn towards its boxes."""
     pooled = torch.zeros(len(photos), *start.query.shape)
-    for sums, photo in zip(pooled, photos, strict=True):
+    for sums, photo, of_photo in zip(pooled, photos, labels, strict=True):
         patches = photo.patches
-        for word, labels in enumerate(photo.labels):
-            if len(labels.things):
-                sums[word] = (roi_pool(patches, labels.things).mean(0) - whitening.ordinary)[: whitening.meaning]
+        for word, known in enumerate(of_photo):
+            if len(known.things):
+                sums[word] = (roi_pool(patches, known.things).mean(0) - whitening.ordinary)[: whitening.meaning]
     boxed = F.normalize(torch.einsum("pvw,pwm->vwm", learns.float(), pooled), dim=-1)
     return F.normalize(start.query, dim=-1).lerp(boxed, BOXED_QUERY)
 
 
 def fit_prompts(
-    photos: Sequence[BoxedPhoto], start: Prompts, learns: Tensor, whitening: Whitening, ordinary: Tensor
+    photos: Sequence[BoxedPhoto],
+    labels: Sequence[Sequence[Labels]],
+    start: Prompts,
+    learns: Tensor,
+    whitening: Whitening,
+    ordinary: Tensor,
 ) -> Generator[float | None, None, Prompts]:
     """`learns` (P, V, W) says which photos each version of each word sees -> prompts (V, W, ...).
 
@@ -82,13 +93,17 @@ def fit_prompts(
     first = Prompts.join([start] * versions)
     as_before = first.similarity(ordinary).T.sigmoid()
     sources = [Rows(ordinary, as_before, torch.full_like(as_before, ORDINARY))]
-    for photo, seen_by in zip(photos, learns, strict=True):
-        targets, weights = zip(*(patch_targets(labels, grid) for labels in photo.labels), strict=True)
+    for photo, of_photo, seen_by in zip(photos, labels, learns, strict=True):
+        targets, weights = zip(*(patch_targets(known, grid) for known in of_photo), strict=True)
         target, weight = (torch.stack(part, 1).repeat(1, versions) for part in (targets, weights))
         sources.append(Rows(photo.embedding.patches[0], target, weight * seen_by.flatten()))
         yield None
 
-    generator, prompts, solution = torch.Generator().manual_seed(0), first, None
+    generator, prompts, solution = (
+        torch.Generator().manual_seed(0),
+        first,
+        torch.zeros(len(whitening.matrix) + 1, len(first.bias)),
+    )
     centre = torch.stack([source.patches[::7].float().mean(0) for source in sources[1:]]).mean(0)
     basis = FREEDOM * whitening.matrix
     for count, steps in ROUNDS:
@@ -101,10 +116,12 @@ def fit_prompts(
         drawn = [_draw(source, need, rate, generator) for source, need in zip(sources, needs, strict=True)]
         patches, target, weight = map(torch.cat, zip(*drawn, strict=True))
         features = F.pad((patches - centre) @ basis, (0, 1), value=BIAS_FREEDOM)
-        solution = yield from fit_logistic(features, first.similarity(patches).T, target, weight, steps, solution)
+        fitting = fit_logistic(features, first.similarity(patches).T, target, weight, steps, solution)
+        for solution, loss in fitting:  # noqa: B007
+            yield loss
         change = (basis @ solution[:-1]).T
         prompts = Prompts(
             first.query, first.weight + change, first.bias + BIAS_FREEDOM * solution[-1] - change @ centre
         )
     weight, bias = (part.unflatten(0, (versions, -1)) for part in prompts[1:])
-    return Prompts(_queries(photos, start, learns, whitening), weight, bias)
+    return Prompts(_queries(photos, labels, start, learns, whitening), weight, bias)

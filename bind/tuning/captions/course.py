@@ -145,7 +145,9 @@ def check_of(word: str, comparison: Comparison, threshold: float) -> Check:
 
 
 def _surest(found: sv.Detections, word: str, size: tuple[int, int]) -> float:
-    things = (found.data["class_name"] == word) & (found.box_area < WHOLE_SCENE * size[0] * size[1])
+    things = (found.data["class_name"] == word) & (
+        np.prod(found.xyxy[:, 2:] - found.xyxy[:, :2], 1) < WHOLE_SCENE * size[0] * size[1]
+    )
     return float(np.max(np.asarray(found.confidence)[things], initial=0))
 
 
