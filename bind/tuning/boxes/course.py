@@ -158,4 +158,4 @@ def _reported(work: Generator[float | None, None, T], share: float) -> Generator
         while True:
             yield share, next(work)
     except StopIteration as end:
-        return end.value  # type: ignore[no-any-return]
+        return end.value
