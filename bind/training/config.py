@@ -22,10 +22,14 @@ class Source(Section):
     grids: Grids = DEFAULT_TOWERS.grids  # if not given, the run's towers'
     photos: NonNegativeInt | None = None  # use only so many, those with the rarest classes first
     validation: NonNegativeInt = 0  # how many of them are kept out of training
+    singles: NonNegativeInt | None = None  # how many of them are shown whole, if not all
     taught: NonNegativeInt = 0  # how many of them the teacher labels
     mirrored: bool = False  # they are shown mirrored
     collages: NonNegativeInt = 0  # of four photos each, first of those that `photos` leaves out
     collages_taught: bool = False
+    zooms: NonNegativeInt = 0  # enlarged parts of photos, as the closer look sees them
+    crowds: NonNegativeInt = 0  # pictures in which one class is pasted many times
+    skip: list[str] = []  # patterns of file names to leave out, such as "traffic-*"
     nameless: bool = False  # the boxes are right, but their class name says nothing
     weight: PositiveFloat = 1.0  # how often a photo is drawn, against the other sources'
 

@@ -3,6 +3,8 @@
 import dataclasses
 import hashlib
 import json
+from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -30,6 +32,7 @@ from bind.training.stages.edges import EdgeStage, pretrained_edges
 from bind.training.stages.examples import fit_examples
 from bind.training.validation import Validation
 
+MAY_CHANGE = {"detector", "edges", "exponents", "validate_every"}  # when a run is resumed
 Parts = dict[Part, dict[str, Tensor]]
 
 
@@ -116,7 +119,14 @@ def _state_key(*inputs: object) -> str:
 def _claim_output(config: TrainingConfig) -> None:
     """Refuses to resume from another config's state. The later stages' schedules may change."""
     record = config.output / "run.json"
-    fields = config.model_dump(mode="json", exclude={"detector", "edges", "exponents", "validate_every", "towers"})
-    if any(config.output.glob("*.safetensors")) and (not record.exists() or json.loads(record.read_bytes()) != fields):
+    fields = config.model_dump(mode="json", exclude=MAY_CHANGE)
+    if any(config.output.glob("*.safetensors")) and (not record.exists() or _recorded(record, config) != fields):
         raise InputError(f"{config.output} holds a run with another config. Choose a new output folder, or delete it.")
     write_atomically(record, json.dumps(fields, indent=2).encode())
+
+
+def _recorded(record: Path, config: TrainingConfig) -> dict[str, Any]:
+    """With the default of any key that the record lacks."""
+    return TrainingConfig(**json.loads(record.read_bytes()), detector=config.detector).model_dump(
+        mode="json", exclude=MAY_CHANGE
+    )

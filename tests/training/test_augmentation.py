@@ -8,7 +8,7 @@ from PIL import Image
 
 from bind.data.sample import Box, Sample
 from bind.towers.description import Grids
-from bind.training.data.augmentation import mosaics
+from bind.training.data.augmentation import crowds, mosaics, zooms
 from bind.training.data.images import Piece, TrainingImage
 
 PAINTS = {"red": (210, 25, 30), "green": (40, 150, 60), "blue": (30, 80, 200), "yellow": (240, 210, 30)}
@@ -72,3 +72,21 @@ def test_mosaics_are_named_by_what_they_show(samples):
     keys = [[shown(*pieces).key for pieces in mosaics(samples, 3, seed)] for seed in (0, 0, 1)]
     assert keys[0] == keys[1]
     assert len({*keys[0], *keys[2]}) == 6
+
+
+def test_a_zoom_enlarges_its_box_and_keeps_it_on_its_thing(samples):
+    for pieces, sample in zip(zooms(samples, 4, seed=0), samples, strict=True):
+        [box] = (image := shown(*pieces)).boxes
+        assert painted(image, sample.name) == pytest.approx(box.xyxy, abs=0.02)
+        assert box.xyxy[2] - box.xyxy[0] > 0.35
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_crowd_is_many_boxes_of_one_class_each_on_its_thing(samples, seed):
+    crowd = shown(*crowds(samples, 1, seed)[0])
+    [label] = crowd.checked
+    assert [box.label for box in crowd.boxes] == [label] * (len(crowd.pieces) - 1)
+    picture = crowd.picture()
+    middles = [np.asarray(picture.part(box.xyxy).image.resize((3, 3)))[1, 1] for box in crowd.boxes]
+    assert len(middles) >= 3
+    assert np.abs(np.median(middles, 0) - PAINTS[label]).max() < 10

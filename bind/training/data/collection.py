@@ -1,14 +1,18 @@
 """Turns a run's sources into one checked list of images, before any long work starts."""
 
+import fnmatch
 import hashlib
+import random
 from collections import Counter
 from dataclasses import dataclass, replace
 
 from bind.data.sample import LabelledSet, Sample
 from bind.data.sets import CAPTIONS_FILE, read_captioned, read_labelled
 from bind.errors import InputError
+from bind.inference.encoding import TILE_GRIDS
+from bind.towers.description import Grids
 from bind.training.config import Source, TrainingConfig
-from bind.training.data.augmentation import mosaics
+from bind.training.data.augmentation import crowds, mosaics, zooms
 from bind.training.data.images import Piece, TrainingImage
 
 
@@ -52,6 +56,8 @@ def collect(config: TrainingConfig) -> Collection:
     for offer in offers:
         if offer.source.collages:
             training += _mosaic_images(offer, samples, held, boxed, config.seed)
+        if offer.source.zooms or offer.source.crowds:
+            training += _zooms_and_crowds(offer, held, config.seed)
     return Collection(training, validation, truth, withheld)
 
 
@@ -63,7 +69,11 @@ def _read(config: TrainingConfig) -> tuple[list[_Offer], frozenset[str]]:
     offers = [_Offer(source, _rarest_first(source, data, withheld), data) for source, data in sets]
     for source in captioned:
         offers.append(_Offer(source, sorted(read_captioned(source.folder), key=lambda sample: sample.key), None))
-    return offers, withheld
+    return [replace(offer, samples=_not_skipped(offer)) for offer in offers], withheld
+
+
+def _not_skipped(offer: _Offer) -> list[Sample]:
+    return [s for s in offer.samples if not any(fnmatch.fnmatch(s.name, pattern) for pattern in offer.source.skip)]
 
 
 def _rarest_first(source: Source, data: LabelledSet, withheld: frozenset[str]) -> list[Sample]:
@@ -99,7 +109,7 @@ def _single_images(offers: list[_Offer], boxed: set[str]) -> dict[str, TrainingI
     """By their photo's key. A photo in several sources is shown as the first says, with the labels of all."""
     images: dict[str, TrainingImage] = {}
     for offer in offers:
-        source, chosen = offer.source, offer.chosen
+        source, chosen = offer.source, offer.chosen[: offer.source.singles]
         if not offer.labels:  # captions join the boxed photos that are in the run, and do not bring back the others
             chosen = [sample for sample in chosen if sample.key in images or sample.key not in boxed]
         for rank, sample in enumerate(chosen):
@@ -134,6 +144,15 @@ def _mosaic_images(
         raise InputError(f"{source.folder} has no training photo with labels to make collages of.")
     made = mosaics(samples, source.collages, seed)
     return [TrainingImage(pieces, source.grids, source.weight, source.collages_taught) for pieces in made]
+
+
+def _zooms_and_crowds(offer: _Offer, held: set[str], seed: int) -> list[TrainingImage]:
+    source, samples = offer.source, [sample for sample in offer.samples if sample.boxes and sample.key not in held]
+    if not samples:
+        raise InputError(f"{source.folder} has no training photo with boxes to make zooms or crowds of.")
+    random.Random(seed).shuffle(samples)
+    made = zooms(samples, source.zooms, seed) + (crowds(samples, source.crowds, seed) if source.crowds else [])
+    return [TrainingImage(pieces, Grids(*map(min, TILE_GRIDS, source.grids)), source.weight) for pieces in made]
 
 
 def _rarest_captions_first(samples: list[Sample]) -> list[Sample]:

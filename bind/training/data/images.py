@@ -17,6 +17,8 @@ Corners = tuple[float, ...]  # xyxy in the unit square
 WHOLE: Corners = (0, 0, 1, 1)
 VISIBLE = 0.4  # a box of which the crop shows less is neither right nor wrong
 SMALLEST = 0.009  # nor is one that a mosaic shrinks below this share of its side, a third of a patch
+_REACH = np.abs(np.linspace(-1, 1, 64)) ** 3
+_FADE = Image.fromarray((255 * (5 - 5 * np.cbrt(_REACH[:, None] + _REACH)).clip(0, 1)).astype(np.uint8))
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +29,7 @@ class Piece:
     crop: Corners = WHOLE
     place: Corners = WHOLE
     mirrored: bool = False
+    faded: bool = False  # its rim and corners let through what lies below
 
     def picture(self) -> Picture:
         part = self.sample.picture(WORKING_SIDE).part(self.crop)
@@ -60,7 +63,7 @@ class TrainingImage:
     @functools.cached_property
     def key(self) -> str:
         """A hash of its pixels' origin, which names its files in the cache."""
-        shown = [(piece.sample.key, piece.crop, piece.place, piece.mirrored) for piece in self.pieces]
+        shown = [(piece.sample.key, piece.crop, piece.place, piece.mirrored, piece.faded) for piece in self.pieces]
         return hashlib.sha1(repr(shown).encode()).hexdigest()
 
     @functools.cached_property
@@ -83,7 +86,8 @@ class TrainingImage:
         page = Image.new("RGB", (WORKING_SIDE, WORKING_SIDE))
         for piece in self.pieces:
             left, top, right, bottom = to_pixels(piece.place, page.size).round().astype(int).tolist()
-            page.paste(piece.picture().image.resize((right - left, bottom - top)), (left, top))
+            size = right - left, bottom - top
+            page.paste(piece.picture().image.resize(size), (left, top), _FADE.resize(size) if piece.faded else None)
         return Picture(page, page.size, self.key)
 
 

@@ -14,7 +14,7 @@ from bind.training.stages.regions import draw
 
 TRUE_WORDS, PRESENT_WORDS = 7, 11  # of a photo's queries, at most: words that people boxed, and with pseudo-labels
 CANDIDATES = 64  # absent words tried, of which those that the model most confuses are asked
-MAX_TARGETS = 96
+MAX_TARGETS = 160
 
 
 class Asked(NamedTuple):
