@@ -19,16 +19,19 @@ from bind.checkpoint.tuning import Tuning
 from bind.checkpoint.weights import Checkpoint
 from bind.data.pictures import TILED_SIDE, PictureSource, load_picture, to_unit
 from bind.errors import InputError
+from bind.files import content_key
 from bind.inference import tiles
 from bind.inference.answer import Answer, Finding
 from bind.inference.edges import load_edges
 from bind.inference.encoding import SceneEncoder, crop_of
-from bind.inference.looking import Model, Track, look
+from bind.inference.looking import Search
+from bind.inference.model import Model
 from bind.inference.phrases import Phrases
 from bind.inference.queries import Example, Queries, gather
-from bind.inference.scene import Scene, unit_box
+from bind.inference.scene import Scene
 from bind.inference.suggestions import suggest
 from bind.inference.taught import TaughtWord
+from bind.inference.track import Track
 from bind.model.boxes import patch_at
 from bind.model.features import Features
 from bind.model.network import ImageEmbedding
@@ -37,6 +40,7 @@ from bind.towers.encoders import ImageEncoder, PictureEncoder, TextEncoder, load
 from bind.towers.hardware import Hardware
 
 FAST = Grids(28, 16)
+EXAMPLE_FILES = 16  # that stay encoded, since the same examples come with photo after photo
 
 
 def at_fast_grids(checkpoint: Checkpoint) -> Checkpoint:
@@ -45,7 +49,7 @@ def at_fast_grids(checkpoint: Checkpoint) -> Checkpoint:
 
 
 class Detector:
-    """Holds no state that a call changes, so threads and visitors can share one."""
+    """No call changes what another answers, so threads and visitors can share one."""
 
     def __init__(self, checkpoint: Checkpoint, hardware: Hardware, encoder: ImageEncoder | None = None) -> None:
         """`encoder` runs the checkpoint's image towers, if not here on this hardware."""
@@ -58,8 +62,10 @@ class Detector:
             checkpoint.vocabulary, hardware, lambda: TextEncoder(checkpoint.config.towers.text, load)
         )
         self.known = self.network.alignment.words(checkpoint.vocabulary.embeddings.to(hardware.device))
-        self.edges = load_edges(checkpoint.parts["edges"], hardware) if "edges" in checkpoint.parts else None
+        edges = load_edges(checkpoint.parts["edges"], hardware) if "edges" in checkpoint.parts else None
         self.scenes = SceneEncoder(self.encoder, self.network, self.config.towers, hardware)
+        self.model = Model(self.scenes, self.phrases, self.config.search, self.vocabulary.embeddings, self.known, edges)
+        self._example = functools.lru_cache(EXAMPLE_FILES)(lambda path, content: self.encode(path))
         self.tuning: Tuning | None = None
 
     @classmethod
@@ -166,27 +172,25 @@ class Detector:
 
         An answer that has not changed comes as the same object. With `shared`, the answers hold no objects.
         """
-        asked, device = gather(queries), self.hardware.device
+        asked = gather(queries)
         entries = [self.tuning.find(query.text) if self.tuning and query.text else None for query in asked]
-        taught = [TaughtWord.of(entry, device) if entry else None for entry in entries]
-        # A phrase that is too long fails here, before the long work.
-        texts = [self.phrases(q.text) if q.text and not word else None for q, word in zip(asked, taught, strict=True)]
+        taught = [TaughtWord.of(entry, self.hardware.device) if entry else None for entry in entries]
+        for query, word in zip(asked, taught, strict=True):
+            if query.text and not word:
+                self.phrases(query.text)  # one that is too long fails here, before the long work
         scene = self._scene(photo)
         sources = {id(photo): scene}  # so that a picture given several times is encoded once
 
-        def located(example: Example) -> tuple[Scene, Tensor]:
-            if id(example.picture) not in sources:
-                sources[id(example.picture)] = self._scene(example.picture)
-            source = sources[id(example.picture)]
-            return source, torch.from_numpy(unit_box(example.box, source.size, example.name))
+        def source(example: Example) -> Scene:
+            if id(picture := example.picture) not in sources:
+                if isinstance(picture, str | os.PathLike) and os.path.isfile(picture):
+                    sources[id(picture)] = self._example(Path(picture), content_key(Path(picture)))
+                else:
+                    sources[id(picture)] = self._scene(picture)
+            return sources[id(picture)]
 
-        tracks = []
-        for query, word, text in zip(asked, taught, texts, strict=True):
-            prompt = word.prompt if word else None if text is None else self.network.alignment.words(text[None])
-            shown = [list(map(located, examples)) for examples in (query.examples, query.rejected)]
-            tracks.append(Track(query.name, text, prompt, word, *shown))
-        model = Model(self.scenes, self.config.search, self.known, self.edges)
-        yield from look(model, scene, tracks, True if closer is None and scene.closer else closer)
+        tracks = [Track.of(self.model, scene, *pair, source) for pair in zip(asked, taught, strict=True)]
+        yield from Search(self.model, scene, tracks, True if closer is None and scene.closer else closer, shared)
 
     def crop_similarity(self, scene: Scene, xyxy: ArrayLike, phrases: Sequence[str]) -> Tensor:
         """The cosine of each box's crop with each phrase (n, phrases). Boxes are in pixels."""

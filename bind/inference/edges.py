@@ -8,6 +8,7 @@ from PIL import Image
 from torch import Tensor
 
 from bind.data.pictures import Picture
+from bind.model.boxes import area
 from bind.model.edges import CONTEXT, SIDE, EdgeNetwork, edge_positions
 from bind.towers.hardware import Hardware
 
@@ -38,7 +39,11 @@ def crops_around(picture: Picture, xyxy: Tensor) -> Tensor:
 
 
 @torch.inference_mode()
-def tighten(network: EdgeNetwork, picture: Picture, xyxy: Tensor) -> Tensor:
+def tighten(network: EdgeNetwork, hardware: Hardware, picture: Picture, xyxy: Tensor) -> Tensor:
+    """An edge moves as far as the network is sure of it, and a large box's less: the decoder sees those well."""
     origin, extent = surroundings(xyxy)
-    logits = network(crops_around(picture, xyxy).to(network.prior.device))
-    return (origin + extent * edge_positions(logits).cpu()).clamp(0, 1)
+    with hardware.autocast():
+        logits = network(crops_around(picture, xyxy).to(hardware.device)).cpu()
+    sure, small = (3 * logits.softmax(-1).amax(-1)).clamp_max(1), (1.05 - 1.5 * area(xyxy).sqrt()).clamp(0.3, 1)
+    moved = xyxy.lerp((origin + extent * edge_positions(logits)).clamp(0, 1), sure * small[:, None])
+    return moved.where(area(moved)[:, None] > 0, xyxy)

@@ -1,41 +1,58 @@
-"""Example pictures -> prompts, and what a rejected example takes away."""
+"""Example pictures -> a prompt, and the boxes that a rejected example takes away."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from bind.inference.scene import Scene
+from bind.inference.zoom import Boxes
 from bind.model.alignment import Alignment, Cutout
+from bind.model.boxes import iou
 from bind.model.prompts import Prompts
 
-ALIKE = 0.45
+ALIKE = 0.75  # the likeness from which a box may be a rejected one's look-alike
+MARGIN = 0.05  # by which it must be more like that than like what was wanted
 
 
-def prompt_for(alignment: Alignment, text: Prompts | None, examples: Sequence[Cutout], same_picture: bool) -> Prompts:
-    """One prompt from a phrase's own, from examples' pooled patches, or halfway between the two."""
-    parts = [] if text is None else [text]
-    if parts and not examples:
-        return parts[0]
-    if examples:
-        region, backdrop = (torch.stack(part).mean(0, keepdim=True) for part in zip(*examples, strict=True))
-        parts.append(alignment.examples(region, torch.tensor([same_picture], device=region.device), backdrop))
-    return Prompts(*(part.mean(0, keepdim=True) for part in Prompts.join(parts)))
+class Shown(NamedTuple):
+    """A box in some picture."""
+
+    scene: Scene
+    xyxy: Tensor  # (4,) in its unit square
+    here: bool  # it is the picture that is searched
+
+    def cut(self, alignment: Alignment) -> Cutout:
+        return self.scene.cut(self.xyxy, self.scene.windows, alignment)
 
 
-def spared(alignment: Alignment, regions: Tensor, wanted: Sequence[Cutout], rejected: Sequence[Cutout]) -> Tensor:
-    """The share of its confidence that each region keeps: none if it is a rejected one, all if it is unlike them.
+def example_prompt(alignment: Alignment, cutouts: Sequence[Cutout], same_picture: bool) -> Prompts:
+    region, backdrop = (torch.stack(part).mean(0, keepdim=True) for part in zip(*cutouts, strict=True))
+    return alignment.examples(region, torch.tensor([same_picture], device=region.device), backdrop)
 
-    A region that is more like a wanted example than like any rejected one keeps all of it.
-    """
-    origin = alignment.whiten(torch.stack([cutout.backdrop for cutout in rejected]).mean(0))
 
-    def direction(pooled: Tensor) -> Tensor:
-        return F.normalize(alignment.whiten(pooled) - origin, dim=-1)
+def without_rejected(
+    alignment: Alignment, scene: Scene, boxes: Boxes, rejected: Sequence[Shown], wanted: Sequence[Shown]
+) -> Boxes:
+    """Drops each rejected box, and those that are more like it than like the examples and the query's other boxes."""
+    for shown in rejected:
+        if shown.here:
+            boxes = boxes.rows(iou(boxes.xyxy, shown.xyxy) < 0.5)
+    if not len(boxes.logit):
+        return boxes
+    origin = alignment.whiten(scene.whole.patches[0].mean(0))
 
-    def likeness(others: Sequence[Cutout]) -> Tensor:
-        return (direction(regions) @ direction(torch.stack([other.region for other in others])).T).amax(1)
+    def direction(regions: Tensor) -> Tensor:
+        return F.normalize(alignment.whiten(regions) - origin, dim=-1).cpu()
 
-    unwanted = likeness(rejected)
-    level = likeness(wanted).clamp(ALIKE, 0.99) if wanted else torch.full_like(unwanted, ALIKE)
-    return (1 - (unwanted - level) / (0.8 * (1 - level))).clamp(0, 1).cpu()
+    found = direction(torch.stack([Shown(scene, xyxy, True).cut(alignment).region for xyxy in boxes.xyxy]))
+    unwanted, *examples = (
+        found @ direction(torch.stack([shown.cut(alignment).region for shown in group])).T
+        for group in filter(None, (rejected, wanted))
+    )
+    weighted = found * boxes.logit.sigmoid()[:, None] ** 2
+    typical = (found * F.normalize(weighted.sum(0) - weighted, dim=-1)).sum(1, keepdim=True)  # leaves each one out
+    bar = (torch.cat([typical, *examples], 1).amax(1) + MARGIN).clamp_min(ALIKE)
+    return boxes.rows(unwanted.amax(1) < bar)

@@ -1,128 +1,148 @@
-"""One search: the first answer, then a closer look wherever that answer gives reason for one."""
+"""One search: the first answer, then a closer look wherever that answer gives reason for one.
 
-import dataclasses
+Up to the naming of objects no step mixes queries, so each finds what it would find alone. They share only the work:
+a tile or a crop is encoded once.
+"""
+
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
-from bind.data.pictures import to_pixels, to_unit
+from bind.data.pictures import to_unit
 from bind.inference import naming, tiles, zoom
 from bind.inference.answer import Answer, Finding
 from bind.inference.edges import tighten
-from bind.inference.encoding import SceneEncoder, crop_of
-from bind.inference.examples import prompt_for, spared
+from bind.inference.encoding import crop_of
+from bind.inference.model import Model
 from bind.inference.scene import Scene
-from bind.inference.taught import TaughtWord
 from bind.inference.tiles import Window
-from bind.model.edges import EdgeNetwork
+from bind.inference.track import Track
+from bind.model.boxes import area, nms
 from bind.model.prompts import Prompts
-from bind.model.search import SearchSettings, search
 
-CONTEST_CROPS = 12  # a search
-
-
-@dataclass(frozen=True, eq=False)
-class Model:
-    """All of a detector that a search uses."""
-
-    encoder: SceneEncoder
-    settings: SearchSettings
-    rivals: Prompts
-    edges: EdgeNetwork | None
+TIGHTENED = -3.0  # the logit from which a box's edges are worth the time
+DOUBT, DOUBTFUL_CROPS = 1.0, 2  # a logit so near the threshold's is doubtful; crops a query
+LEAD_SAY = 0.2  # what a hundredth of a crop's lead adds to its box's logit
+SMALLEST_CROP = 28  # pixels a side; less shows SigLIP nothing
+CONTESTED_CROPS = 16  # a search
+UNIT = 64  # queries searched between two answers
 
 
-@dataclass(eq=False)
-class Track:
-    """One query on its way through a search."""
+class Search:
+    """Iterate for its answers. The steps are generators that yield after each small unit of work."""
 
-    name: str
-    text: Tensor | None
-    word: Prompts | None
-    taught: TaughtWord | None
-    examples: Sequence[tuple[Scene, Tensor]]
-    rejected: Sequence[tuple[Scene, Tensor]]
-    looks: list[zoom.Look] = field(default_factory=list)
-    boxes: zoom.Boxes = zoom.NO_BOXES
+    def __init__(self, model: Model, scene: Scene, tracks: Sequence[Track], closer: bool | None, shared: bool) -> None:
+        self.model, self.scene, self.tracks, self.closer, self.shared = model, scene, tracks, closer, shared
 
+    def __iter__(self) -> Iterator[Answer]:
+        for _ in self._search(0, dict.fromkeys(self.tracks, self.scene.windows)):
+            pass
+        for track in self.tracks:
+            track.boxes = zoom.first_boxes(track.looks)
+        if self.closer is False:
+            yield self._answer(1)
+            return
+        yield (latest := self._answer(0.1))
+        for level, candidates in enumerate(tiles.zoom_levels(self.scene.size), 1):
+            chosen = {track: windows for track in self.tracks if (windows := self._tiles(track, level, candidates))}
+            if not chosen:
+                break
+            yield from (latest for _ in self._search(level, chosen))
+            for track in chosen:
+                track.boxes = zoom.fuse(track.boxes, track.looks)
+            yield (latest := self._answer(1 - 0.6**level))
+        for step in (self._tighten, self._judge_doubtful):
+            yield from (latest for track in self.tracks if len(track.boxes.logit) for _ in step(track))
+        findings = self._findings()
+        groups = [] if self.shared else self._groups(findings)
+        crops = self._contested(findings, groups)
+        yield from (latest for _ in self.model.encoder.crops(self.scene, list(crops.values())))
+        cosines = {group[0]: self._cosines(group, crops[group[0]]) for group in groups if group[0] in crops}
+        objects = naming.name_objects(findings, self._phrases(), groups, self.model.settings.threshold, cosines)
+        yield Answer(findings, objects, True, 1, tuple(crops.values()))
 
-def look(model: Model, scene: Scene, tracks: Sequence[Track], closer: bool | None) -> Iterator[Answer]:
-    alignment, threshold = model.encoder.network.alignment, model.settings.threshold
+    def _tiles(self, track: Track, level: int, candidates: Sequence[Window]) -> Sequence[Window]:
+        last = track.looks[-1]
+        if last.level != level - 1:
+            return []
+        everywhere = self.closer and (level == 1 or (level == 2 and min(self.scene.size) >= zoom.DETAILED))
+        if everywhere or (len(track.examples) and zoom.too_small(last, track.pointed_at())):
+            return candidates
+        return zoom.next_tiles(last, track.boxes, candidates) if len(track.boxes.logit) else []
 
-    def search_in(level: int, window: Window, asking: Sequence[Track]) -> None:
-        cuts = [[s.cut(box, s.windows, alignment) for s, box in t.examples] for t in asking]
-        here = [any(s.shows_same(scene) for s, _ in t.examples) for t in asking]
-        prompts = Prompts.join(
-            [prompt_for(alignment, t.word, c, h) for t, c, h in zip(asking, cuts, here, strict=True)]
-        )
-        traces = search(model.encoder.network, scene.embeddings[window], prompts, model.rivals, model.settings)
-        for track, trace, cut, same in zip(asking, traces, cuts, here, strict=True):
-            if track.taught:
-                trace = track.taught.adjust(trace, scene.embeddings[window], window, model.settings)
-            confidence = trace.confidence
-            if cut:
-                offset = model.settings.example_offsets[same] / (1 + (track.word is not None))
-                confidence = (confidence.logit() + offset).sigmoid()
-            if track.rejected:
-                rejected = [s.cut(box, s.windows, alignment) for s, box in track.rejected]
-                confidence = confidence * spared(alignment, scene.pooled(window, trace.steps[-1]), cut, rejected)
-            track.looks.append(zoom.Look(level, window, dataclasses.replace(trace, confidence=confidence)))
+    def _search(self, level: int, chosen: dict[Track, Sequence[Window]]) -> Iterator[None]:
+        model, scene = self.model, self.scene
+        windows = sorted({window for wanted in chosen.values() for window in wanted}, key=tiles.reading_order)
+        yield from model.encoder.windows([(scene, window) for window in windows])
+        prompts = {track: track.prompt(model, scene, wanted) for track, wanted in chosen.items()}
+        for window in windows:
+            asking = [track for track, wanted in chosen.items() if window in wanted]
+            for start in range(0, len(asking), UNIT):
+                some = asking[start : start + UNIT]
+                traces = model.search(scene.embeddings[window], Prompts.join([prompts[track] for track in some]))
+                for track, trace in zip(some, traces, strict=True):
+                    track.add(model, scene, level, window, trace)
+                yield
 
-    def findings() -> tuple[Finding, ...]:
-        return tuple(
-            Finding(
-                t.name,
-                to_pixels(t.boxes.xyxy.numpy(), scene.size),
-                t.boxes.logit.sigmoid().numpy(),
-                t.boxes.origin.numpy(),
-                tuple(look.window for look in t.looks),
-                tuple(look.trace for look in t.looks),
-                subjects=tuple(tuple(to_pixels(box.numpy(), s.size).tolist()) for s, box in t.examples),
-            )
-            for t in tracks
-        )
+    def _tighten(self, track: Track) -> Iterator[None]:
+        count = int((track.boxes.logit > TIGHTENED).sum())
+        if not count or not self.model.edges or (track.taught and not track.taught.tighten):
+            return
+        tightened = []
+        for xyxy in track.boxes.xyxy[:count].split(UNIT):
+            tightened.append(tighten(self.model.edges, self.model.encoder.hardware, self.scene.picture, xyxy))
+            yield
+        boxes = track.boxes._replace(xyxy=torch.cat([*tightened, track.boxes.xyxy[count:]]))
+        track.boxes = boxes.rows(nms(boxes.xyxy, zoom.SAME + 0.05))
 
-    def answer(progress: float) -> Answer:
-        found = findings()
-        return Answer(
-            found, naming.name_objects(found, naming.group_claims(found), threshold, {}), progress == 1, progress
-        )
+    def _judge_doubtful(self, track: Track) -> Iterator[None]:
+        """The best few boxes near the threshold gain or lose by how well the word fits their crops."""
+        model, boxes = self.model, track.boxes
+        if track.text is None or not model.encoder.reads_crops:
+            return
+        near = (boxes.logit - torch.tensor(model.settings.threshold).logit()).abs() < DOUBT
+        rows = (near & self._legible(boxes.xyxy)).nonzero()[:DOUBTFUL_CROPS, 0]
+        track.crops = tuple(crop_of(xyxy) for xyxy in boxes.xyxy[rows].tolist())
+        yield from model.encoder.crops(self.scene, track.crops)
+        if track.crops:
+            lead = model.lead(model.encoder.crop_embeddings(self.scene, track.crops), track.text)
+            track.boxes = boxes._replace(logit=boxes.logit.index_add(0, rows, LEAD_SAY * lead.clamp(-8, 5))).ranked()
 
-    for window in scene.windows:
-        search_in(0, window, tracks)
-    for track in tracks:
-        track.boxes = zoom.first_boxes(track.looks)
-    yield (latest := answer(1 if closer is False else 0.1))
-    if closer is False:
-        return
-    for level, candidates in enumerate(tiles.zoom_levels(scene.size)[:2], 1):
-        zooming = [t for t in tracks if t.looks[-1].level == level - 1]
-        chosen = {
-            t: candidates if closer and level == 1 else zoom.next_tiles(t.looks, t.boxes, candidates) for t in zooming
-        }
-        for window in candidates:
-            if asking := [track for track in zooming if window in chosen[track]]:
-                yield from (latest for _ in model.encoder.windows([(scene, window)]))
-                search_in(level, window, asking)
-        for track in zooming:
-            track.boxes = zoom.fuse(track.looks)
-        yield (latest := answer(0.3 * level))
-    for track in tracks:
-        if model.edges and len(track.boxes.xyxy) and (not track.taught or track.taught.tighten):
-            track.boxes = track.boxes._replace(xyxy=tighten(model.edges, scene.picture, track.boxes.xyxy))
-    found = findings()
-    groups = naming.group_claims(found)
-    contested = [
-        g for g in groups if naming.is_contested(g, threshold) and all(tracks[c.query].text is not None for c in g)
-    ]
-    contested = contested[:CONTEST_CROPS] if model.encoder.reads_crops else []
-    crops = [crop_of(to_unit(found[g[0].query].xyxy[g[0].row], scene.size).tolist()) for g in contested]
-    yield from (latest for _ in model.encoder.crops(scene, crops))
-    cosines = {
-        group[0]: (
-            torch.stack([t for c in group if (t := tracks[c.query].text) is not None]).cpu() @ scene.crops[crop]
-        ).numpy()
-        for group, crop in zip(contested, crops, strict=True)
-    }
-    yield Answer(found, naming.name_objects(found, groups, threshold, cosines), True, 1, tuple(crops))
+    def _legible(self, xyxy: Tensor) -> Tensor:
+        return area(xyxy) * self.scene.size[0] * self.scene.size[1] >= SMALLEST_CROP**2
+
+    def _contested(
+        self, findings: Sequence[Finding], groups: Sequence[Sequence[naming.Claim]]
+    ) -> dict[naming.Claim, Window]:
+        """By its best claim, the crop of each object that several words claim, best first."""
+        crops: dict[naming.Claim, Window] = {}
+        for group in groups if self.model.encoder.reads_crops else []:
+            readable = all(self.tracks[claim.query].text is not None for claim in group)
+            if readable and naming.is_contested(group, self.model.settings.threshold) and len(crops) < CONTESTED_CROPS:
+                xyxy = torch.from_numpy(to_unit(findings[group[0].query].xyxy[group[0].row], self.scene.size))
+                if self._legible(xyxy):
+                    crops[group[0]] = crop_of(xyxy.tolist())
+        return crops
+
+    def _cosines(self, group: Sequence[naming.Claim], crop: Window) -> NDArray[np.float32]:
+        texts = [text.cpu() for claim in group if (text := self.tracks[claim.query].text) is not None]
+        return (torch.stack(texts) @ self.scene.crops[crop]).numpy()
+
+    def _phrases(self) -> list[str]:
+        return [track.phrase for track in self.tracks]
+
+    def _findings(self) -> tuple[Finding, ...]:
+        return tuple(track.finding(self.model, self.scene) for track in self.tracks)
+
+    def _groups(self, findings: Sequence[Finding]) -> list[list[naming.Claim]]:
+        queries = [None if track.word is None else track.word.query[0].cpu().numpy() for track in self.tracks]
+        return naming.group_claims(findings, queries)
+
+    def _answer(self, progress: float) -> Answer:
+        findings = self._findings()
+        groups = [] if self.shared else self._groups(findings)
+        objects = naming.name_objects(findings, self._phrases(), groups, self.model.settings.threshold, {})
+        return Answer(findings, objects, progress == 1, progress)

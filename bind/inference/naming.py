@@ -4,21 +4,25 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-import supervision as sv
+import torch
 from numpy.typing import NDArray
 from scipy.special import logit
 
 from bind.inference.answer import Finding, Found
+from bind.model.boxes import iou
 from bind.text import bare
 
 FAINT = 0.02  # a box below this confidence takes no part: no slider goes so low
-SAME_OBJECT = 0.7  # IoU
+# Two words' boxes are one object above this IoU: if the words are akin, and if not, as a coat and its wearer are not.
+SAME_IF_AKIN, SAME = 0.55, 0.75
+AKIN = 0.2  # the cosine of two centred words
+RIVAL = 0.05  # the confidence from which a second word contests an object
 CROP_SAY, BOX_SAY = 100, 1.5  # of a crop's cosine and of a box's logit, in a name's merit
-# Words for whole families of things. Like "car" beside "red car", they yield to a narrower word that fits.
+HANDICAP = 1.0  # of a broad word's merit
+# Words for whole families of things. A narrower word that fits need not be as sure as they are.
 BROAD = frozenset(
-    "thing object item person people human animal pet mammal bird fish insect reptile vehicle fruit vegetable food "  # noqa: SIM905
-    "drink furniture tool plant flower tree clothing clothes container device toy instrument appliance building sign "
-    "coin money ball footwear headwear dog".split()
+    "thing object item person human animal pet mammal bird fish insect reptile vehicle fruit vegetable food drink "  # noqa: SIM905
+    "furniture tool plant flower tree clothing container device toy instrument appliance building sign money".split()
 )
 
 
@@ -28,36 +32,49 @@ class Claim(NamedTuple):
     confidence: float
 
 
-def group_claims(findings: Sequence[Finding]) -> list[list[Claim]]:
-    """The boxes that lie on each object, best first. A query claims an object at most once."""
+def group_claims(findings: Sequence[Finding], words: Sequence[NDArray[np.float32] | None]) -> list[list[Claim]]:
+    """The boxes that lie on each object, best first. `words` holds each query's centred embedding, if it has one."""
     claims = [
         Claim(query, row, confidence)
         for query, finding in enumerate(findings)
         for row, confidence in enumerate(finding.confidence.tolist())
     ]
     claims.sort(key=lambda claim: (-claim.confidence, findings[claim.query].name))
-    groups: list[list[Claim]] = []
-    leaders = np.zeros((len(claims), 4), dtype=np.float32)
-    for claim in claims:
-        box = findings[claim.query].xyxy[claim.row]
-        group = None
-        if claim.confidence >= FAINT and len(findings) > 1 and groups:
-            overlap = sv.box_iou_batch(box[None], leaders[: len(groups)])[0]
-            group = groups[overlap.argmax()] if overlap.max() > SAME_OBJECT else None
-        if group is None:
-            leaders[len(groups)] = box
-            groups.append([claim])
-        elif all(other.query != claim.query for other in group):
-            group.append(claim)
-    return groups
+    strong = [claim for claim in claims if claim.confidence >= FAINT]
+    if len({claim.query for claim in strong}) < 2:
+        return [[claim] for claim in claims]
+    xyxy = torch.from_numpy(np.stack([findings[claim.query].xyxy[claim.row] for claim in strong]))
+    query = np.array([claim.query for claim in strong])
+    least = _least_overlap(words)
+    free, groups = np.ones(len(strong), dtype=bool), []
+    for leader in range(len(strong)):
+        if free[leader]:
+            free[leader] = False
+            members = free & (iou(xyxy[leader], xyxy).numpy() > least[query[leader], query])
+            free &= ~members
+            best = {claim.query: claim for index in np.flatnonzero(members)[::-1] for claim in [strong[index]]}
+            best.pop(strong[leader].query, None)
+            groups.append([strong[leader], *sorted(best.values(), key=lambda claim: -claim.confidence)])
+    return groups + [[claim] for claim in claims[len(strong) :]]
+
+
+def _least_overlap(words: Sequence[NDArray[np.float32] | None]) -> NDArray[np.float32]:
+    """(queries, queries). An example with no word may be akin to anything, and a query's own boxes are distinct."""
+    width = max((len(word) for word in words if word is not None), default=1)
+    unit = np.stack([np.zeros(width, "float32") if word is None else word / np.linalg.norm(word) for word in words])
+    cosine = unit @ unit.T
+    least = np.where((cosine > AKIN) | (cosine == 0), SAME_IF_AKIN, SAME).astype(np.float32)
+    np.fill_diagonal(least, 1)
+    return least
 
 
 def is_contested(group: Sequence[Claim], threshold: float) -> bool:
-    return len(group) > 1 and group[0].confidence >= 0.75 * threshold and group[1].confidence >= 0.1
+    return len(group) > 1 and group[0].confidence >= 0.75 * threshold and group[1].confidence >= RIVAL
 
 
 def name_objects(
     findings: Sequence[Finding],
+    phrases: Sequence[str],
     groups: Sequence[Sequence[Claim]],
     threshold: float,
     cosines: Mapping[Claim, NDArray[np.float32]],
@@ -65,22 +82,26 @@ def name_objects(
     """`cosines` holds, by a group's first claim, its crop's cosine with each of its claims' words."""
     objects = []
     for group in groups:
-        names = [findings[claim.query].name for claim in group]
-        winner = group[_best_name(group, names, threshold, cosines.get(group[0])) if len(group) > 1 else 0]
-        fitting = (name for name, claim in zip(names, group, strict=True) if claim.confidence >= threshold)
-        name, xyxy = findings[winner.query].name, findings[winner.query].xyxy[winner.row]
-        also = tuple(other for other in fitting if other != name)
-        objects.append(Found(name, tuple(xyxy.tolist()), group[0].confidence, also, winner.query, winner.row))
+        winner = group[0]
+        if len(group) > 1:
+            winner = group[
+                _best([bare(phrases[claim.query]) for claim in group], group, threshold, cosines.get(winner))
+            ]
+        also = tuple(findings[claim.query].name for claim in group if claim != winner and claim.confidence >= threshold)
+        finding = findings[winner.query]
+        xyxy = tuple(finding.xyxy[winner.row].tolist())
+        objects.append(Found(finding.name, xyxy, group[0].confidence, also, winner.query, winner.row))
     return tuple(objects)
 
 
-def _best_name(
-    group: Sequence[Claim], names: Sequence[str], threshold: float, cosines: NDArray[np.float32] | None
-) -> int:
-    merit = BOX_SAY * logit(np.clip([claim.confidence for claim in group], 1e-6, 1 - 1e-6))
-    if cosines is not None:
-        merit += CROP_SAY * cosines
+def _best(phrases: Sequence[str], group: Sequence[Claim], threshold: float, cosines: NDArray[np.float32] | None) -> int:
+    confidence = np.clip([claim.confidence for claim in group], 1e-6, 1 - 1e-6)
+    broad, fits = np.array([phrase in BROAD for phrase in phrases]), confidence >= threshold
+    yielding = broad & (fits & ~broad).any()
+    if yielding.any():
+        confidence = np.where(yielding, np.minimum(confidence, confidence[~broad].max()), confidence)
+    merit = BOX_SAY * logit(confidence) - HANDICAP * yielding + (0 if cosines is None else CROP_SAY * cosines)
     best = int(merit.argmax())
-    words = [set(bare(name).split()) for name in names]
-    narrower = [i for i, claim in enumerate(group) if claim.confidence >= threshold and words[i] > words[best]]
-    return max(narrower, key=lambda index: merit[index], default=best)
+    words = [set(phrase.split()) for phrase in phrases]
+    longer = [index for index in np.flatnonzero(fits).tolist() if words[index] > words[best]]  # "red car" over "car"
+    return max(longer, key=lambda index: merit[index], default=best)

@@ -1,8 +1,9 @@
 """A picture after the towers."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import torch
@@ -31,6 +32,7 @@ class Scene:
     closer: bool = False  # it was encoded for a closer look everywhere
     embeddings: dict[Window, ImageEmbedding] = field(default_factory=dict)
     crops: dict[Window, Tensor] = field(default_factory=dict)  # SigLIP's embedding of each
+    subjects: dict[Hashable, Any] = field(default_factory=dict)  # what it showed when it served as an example
 
     @classmethod
     def of(cls, picture: Picture, weights: str, closer: bool = False) -> "Scene":
@@ -49,7 +51,10 @@ class Scene:
 
     @property
     def nbytes(self) -> int:
-        tensors = [*(part for embedding in list(self.embeddings.values()) for part in embedding), *self.crops.values()]
+        tensors = [
+            *(part for embedding in list(self.embeddings.values()) for part in embedding),
+            *list(self.crops.values()),
+        ]
         return 4 * self.picture.image.width * self.picture.image.height + sum(tensor.nbytes for tensor in tensors)
 
     def shows_same(self, other: "Scene") -> bool:

@@ -62,14 +62,26 @@ def into_tile(xyxy: Tensor, window: Window) -> Tensor:
     return (xyxy - xyxy.new_tensor([left, top] * 2)) / xyxy.new_tensor([right - left, bottom - top] * 2)
 
 
+def reading_order(window: Window) -> tuple[bool, float, float]:
+    """A key for sorting, with the whole picture first."""
+    return window != WHOLE, window[1], window[0]
+
+
+def holds(window: Tensor, xyxy: Tensor) -> Tensor:
+    """Whether boxes lie in windows, clear of any border that is not the picture's own. It broadcasts."""
+    low, high = window[..., :2], window[..., 2:]
+    margin = BORDER * (high - low)
+    clear = ((xyxy[..., :2] > low + margin) | (low < 1e-6)) & ((xyxy[..., 2:] < high - margin) | (high > 1 - 1e-6))
+    return clear.all(-1)
+
+
 def merge(xyxy: Tensor, confidence: Tensor, seen_in: Tensor) -> tuple[Tensor, Tensor]:
     """Boxes that come best first, each with its window -> the rows that stand for an object, and the objects' boxes.
 
     Boxes from two windows are one object if they agree where the windows overlap. An object takes its best box that
     no tile border cuts or, if all are cut, their union.
     """
-    margin = BORDER * (seen_in[:, 2:] - seen_in[:, :2]).repeat(1, 2)
-    cut = (((xyxy - seen_in).abs() < margin) & (seen_in > 1e-6) & (seen_in < 1 - 1e-6)).any(1)
+    cut = ~holds(seen_in, xyxy)
     free = torch.ones(len(xyxy), dtype=torch.bool)
 
     def agreeing(row: int) -> Tensor:
@@ -97,8 +109,8 @@ def merge(xyxy: Tensor, confidence: Tensor, seen_in: Tensor) -> tuple[Tensor, Te
         return torch.zeros(0, dtype=torch.long), xyxy
     leaders, merged = torch.tensor(rows), torch.stack(boxes)
     # A tile that shows only a part of a large thing may box that part as the thing.
-    holds = (inside(merged[:, None], merged) > 0.85) & (area(merged)[:, None] < area(merged))
+    around = (inside(merged[:, None], merged) > 0.85) & (area(merged)[:, None] < area(merged))
     sure = confidence[leaders] > 0.7 * confidence[leaders, None]
     twice = (iou(merged[:, None], merged) > 0.5).tril(-1)
-    keep = ~((cut[leaders, None] & holds & sure) | twice).any(1)
+    keep = ~((cut[leaders, None] & around & sure) | twice).any(1)
     return leaders[keep], merged[keep]
