@@ -24,8 +24,10 @@ from bind.inference import tiles
 from bind.inference.answer import Answer, Finding
 from bind.inference.edges import load_edges
 from bind.inference.encoding import SceneEncoder, crop_of
+from bind.inference.language.resolution import resolve
 from bind.inference.looking import Search
 from bind.inference.model import Model
+from bind.inference.outlines.outliner import Outliner
 from bind.inference.phrases import Phrases
 from bind.inference.queries import Example, Queries, gather
 from bind.inference.scene import Scene
@@ -65,6 +67,7 @@ class Detector:
         edges = load_edges(checkpoint.parts["edges"], hardware) if "edges" in checkpoint.parts else None
         self.scenes = SceneEncoder(self.encoder, self.network, self.config.towers, hardware)
         self.model = Model(self.scenes, self.phrases, self.config.search, self.vocabulary.embeddings, self.known, edges)
+        self.outliner = Outliner(hardware)
         self._example = functools.lru_cache(EXAMPLE_FILES)(lambda path, content: self.encode(path))
         self.tuning: Tuning | None = None
 
@@ -147,17 +150,25 @@ class Detector:
         *,
         closer: bool | None = None,
         shared: bool = False,
+        masks: bool = False,
     ) -> sv.Detections:
         """A row for each object, best first, in the upright photo's pixels. Its name is in `data["class_name"]`, and
         the other asked names that fit it are in `data["also"]`.
 
+        One string is read as a request, such as "how many dogs?". The strings of a list are taken as they stand.
         `closer`: None looks closer where that helps, True everywhere, and False gives the first answer.
-        `shared`: a row for every query that fits, each as if asked alone.
+        `shared`: a row for every query that fits, each as if asked alone. `masks`: with outlines in `.mask`.
         """
         threshold = self.threshold if threshold is None else threshold
         if not 0 <= threshold <= 1:
             raise InputError(f"The confidence must be between 0 and 1, and {threshold:g} is not.")
-        return deque(self.answers(photo, queries, closer=closer, shared=shared), 1)[0].detections(threshold, shared)
+        if isinstance(queries, str):
+            found = deque(resolve(self, photo, queries, closer=closer, shared=shared), 1)[0].detections(threshold)
+        else:
+            found = deque(self.answers(photo, queries, closer=closer, shared=shared), 1)[0].detections(
+                threshold, shared
+            )
+        return self.outliner.with_masks(photo, found) if masks else found
 
     def explain(
         self, photo: PictureSource | Scene, queries: Queries, *, closer: bool | None = None

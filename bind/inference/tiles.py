@@ -13,6 +13,7 @@ WHOLE: Window = (0, 0, 1, 1)
 LONG = 2.5  # the aspect ratio beyond which one squashed square loses too much
 OVERLAP = 0.2  # of a tile, at least
 SMALLEST, MOST = 96, 16  # a tile's side in pixels; tiles a picture
+SMALLEST_ZOOM = 64  # pixels a side: an enlarged tile shows no more, but parts things that shared a patch
 ZOOMS = 0.6, 0.39, 0.24  # a tile's share of the picture's side at each level: 4, 9 and 25 tiles
 BORDER = 0.015  # of a tile: a box this near its edge may be cut by it
 
@@ -34,7 +35,7 @@ def zoom_levels(size: tuple[int, int]) -> list[list[Window]]:
         # An ordinary picture's tiles have its own shape, and a long one's are square.
         sides = [share * short / length if long > LONG * short else share for length in size]
         level = _grid(_spans(sides[0]), _spans(sides[1]))
-        if share * short < SMALLEST or len(level) > 2 * MOST:
+        if share * short < SMALLEST_ZOOM or len(level) > 2 * MOST:
             break
         levels.append(level)
     return levels

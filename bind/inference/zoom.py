@@ -141,7 +141,8 @@ def fuse(earlier: Boxes, looks: Sequence[Look]) -> Boxes:
 
 
 def _without_groups(boxes: Boxes) -> Boxes:
-    sure = boxes.xyxy[boxes.logit > 0]
-    members = (inside(sure, boxes.xyxy[:, None]) > 0.8) & (area(sure) < 0.3 * area(boxes.xyxy)[:, None])
-    filled = (members * area(sure)).sum(1) > 0.3 * area(boxes.xyxy)
-    return boxes._replace(logit=boxes.logit - GROUP_PENALTY * ((members.sum(1) >= GROUP) & filled)).ranked()
+    likely = boxes.xyxy[boxes.logit > -1]
+    members = (inside(likely, boxes.xyxy[:, None]) > 0.8) & (area(likely) < 0.3 * area(boxes.xyxy)[:, None])
+    filled = (members * area(likely)).sum(1) / area(boxes.xyxy)
+    is_group = (members.sum(1) >= GROUP) & (filled * members.sum(1) > 1.2)
+    return boxes._replace(logit=boxes.logit - GROUP_PENALTY * is_group).ranked()

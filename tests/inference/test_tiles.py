@@ -25,7 +25,7 @@ def test_only_a_long_picture_has_tiles_in_its_first_answer(size, count):
     assert len(tiles.first_windows(size)) == 1 + count
 
 
-@pytest.mark.parametrize(("size", "counts"), [((4000, 3000), [4, 9, 25]), ((400, 300), [4, 9]), ((100, 100), [])])
+@pytest.mark.parametrize(("size", "counts"), [((4000, 3000), [4, 9, 25]), ((400, 220), [4, 9]), ((100, 100), [])])
 def test_zooming_stops_where_a_tile_would_have_too_few_pixels(size, counts):
     assert [len(level) for level in tiles.zoom_levels(size)] == counts
 
