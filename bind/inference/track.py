@@ -23,6 +23,7 @@ from bind.model.search import Trace
 WORD_SHARE = 0.5, 0.7  # of a word in a prompt beside examples: from the searched picture, and from others
 LONGEST_NAME = 20  # letters of an example's name that are read, so that no name is too long for the text tower
 FURTHER, FURTHER_LOGIT = 8, 0.4  # sure boxes that join an example from the same picture, and how sure they are
+FURTHER_CROWD, CROWD_SHARE = 5, 0.5  # so many join a word too, which keeps this share
 
 
 @dataclass(eq=False)
@@ -77,16 +78,18 @@ class Track:
 
     @property
     def here(self) -> bool:
-        return any(shown.here for shown in self.examples)
+        """Whether its examples come from the searched picture, as a word's own sure boxes do."""
+        return not self.examples or any(shown.here for shown in self.examples)
 
     def prompt(self, model: Model, scene: Scene, windows: Sequence[Window]) -> Prompts:
         """For these encoded windows of one level. Boxes of the scene itself are read there, at the same scale."""
-        if not self.examples:
-            assert self.word
+        sure = self.boxes.xyxy[self.boxes.logit > FURTHER_LOGIT][:FURTHER]
+        if not self.examples:  # in a crowd the word lights up everything, and its sure boxes tell thing from ground
+            self.word_share = CROWD_SHARE if len(sure) >= FURTHER_CROWD and not self.taught else 1.0
+        if self.word and self.word_share == 1:
             return self.word
         cutouts = [shown.cut(model.alignment) for shown in self.examples if not shown.here]
         if self.here:
-            sure = self.boxes.xyxy[self.boxes.logit > FURTHER_LOGIT][:FURTHER]
             boxes = torch.cat([self.pointed_at(), sure])
             held = tiles.holds(torch.tensor(windows, dtype=torch.float32), boxes[:, None]).any(1)
             within = windows if held.any() else scene.windows
@@ -103,7 +106,7 @@ class Track:
     def add(self, model: Model, scene: Scene, level: int, window: Window, trace: Trace) -> None:
         if self.taught:
             trace = self.taught.adjust(trace, scene.embeddings[window], window, model.settings)
-        if self.examples:
+        if self.word_share < 1:
             offset = model.settings.example_offsets[self.here] * (1 - self.word_share)
             trace = dataclasses.replace(trace, confidence=(trace.confidence.logit() + offset).sigmoid())
         self.looks.append(zoom.Look(level, window, trace))

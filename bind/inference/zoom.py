@@ -27,6 +27,7 @@ SMALL_EXAMPLE = 3.0, 2.5, 2.0
 DETAILED = 1600  # pixels of the shorter side, from which a closer look everywhere takes two levels
 SURE, LARGE = 0.75, 16.0  # any other box is a reason for the first zoom too, unless it is so sure or so large
 CROWD = 1.0  # sure boxes
+DENSE, LENIENT = 10, 1.5
 GROUP, GROUP_PENALTY = 4, 3.0  # a box that is filled by so many sure ones is their crowd, and not one of them
 
 
@@ -132,6 +133,7 @@ def fuse(earlier: Boxes, looks: Sequence[Look]) -> Boxes:
     before, in_tiles = logits[:, 0], logits[:, 1:]
     shown = tiles.holds(windows, xyxy[:, None]) | (in_tiles > UNSEEN)
     now = (in_tiles * shown).sum(1) / shown.sum(1).clamp_min(1)
+    before = torch.maximum(before, now - LENIENT) if (leaders.logit > 0).sum() >= DENSE else before
     size = coarser.patches_across(xyxy).log().numpy()
     weights = (torch.from_numpy(np.interp(size, np.log(SIZES), row)).float() for row in (EARLIER, CLOSER, BIAS))
     fused = next(weights) * before + next(weights) * now + next(weights) + BETTER * torch.maximum(before, now)
