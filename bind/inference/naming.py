@@ -14,7 +14,7 @@ from bind.text import bare
 
 FAINT = 0.02  # a box below this confidence takes no part: no slider goes so low
 # Two words' boxes are one object above this IoU: if the words are akin, and if not, as a coat and its wearer are not.
-SAME_IF_AKIN, SAME = 0.55, 0.75
+SAME_IF_AKIN, SAME_OBJECT = 0.55, 0.75
 AKIN = 0.2  # the cosine of two centred words
 RIVAL = 0.05  # the confidence from which a second word contests an object
 CROP_SAY, BOX_SAY = 100, 1.5  # of a crop's cosine and of a box's logit, in a name's merit
@@ -63,7 +63,7 @@ def _least_overlap(words: Sequence[NDArray[np.float32] | None]) -> NDArray[np.fl
     width = max((len(word) for word in words if word is not None), default=1)
     unit = np.stack([np.zeros(width, "float32") if word is None else word / np.linalg.norm(word) for word in words])
     cosine = unit @ unit.T
-    least = np.where((cosine > AKIN) | (cosine == 0), SAME_IF_AKIN, SAME).astype(np.float32)
+    least = np.where((cosine > AKIN) | (cosine == 0), SAME_IF_AKIN, SAME_OBJECT).astype(np.float32)
     np.fill_diagonal(least, 1)
     return least
 
