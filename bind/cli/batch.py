@@ -6,7 +6,6 @@ import sys
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from tqdm import tqdm
@@ -149,14 +148,9 @@ class Batch:
 
 
 def _table(photo: Sample, sentence: str) -> str:
-    name = _printable(photo.path)
+    name = photo.path
     lines = [f"{name}\n  sure   left    top  right bottom  what" if photo.boxes else f"{name}: nothing found"]
     for box in photo.boxes:
         also = f" (also {', '.join(box.also)})" if box.also else ""
         lines.append(f"  {box.confidence:4.0%} {' '.join(f'{value:6.0f}' for value in box.xyxy)}  {box.label}{also}")
     return "\n".join([*lines, f"  {sentence}"])
-
-
-def _printable(path: Path) -> str:
-    """A name on Linux need not be text."""
-    return str(path).encode(errors="replace").decode()

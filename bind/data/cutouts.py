@@ -1,14 +1,14 @@
 """Lifts outlined things out of a photo, with edges that follow its own pixels."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from bind.data.outline import Outline
+from bind.data.outline import Outline, Window
 
 DOUBT, MOST_DOUBT = 1 / 90, 40  # how far an outline may be from the true edge: of its length, and in pixels
 TILE = 768  # pixels a side that are matted at a time
@@ -16,27 +16,40 @@ CLEAR_CONTRAST = 40  # between the colours on the two sides of an edge, in level
 STEEPNESS, PULL = 3, 0.8  # how sharply colour decides, and how much the outline has to say against it
 
 
-def cut_out(image: Image.Image, outline: Outline) -> tuple[Image.Image, tuple[int, int]]:
-    """-> the thing as RGBA, and its corner in the full-size image. Clear pixels keep nothing of the background."""
-    left, top, right, bottom = outline.window(image.size)
-    doubt = int(np.clip(round(DOUBT * max(right - left, bottom - top)), 1, MOST_DOUBT))
-    left, top, right, bottom = window = outline.window(image.size, 2 * doubt + 1)
-    coverage, cutout, reach = outline.coverage(window), Image.new("RGBA", (right - left, bottom - top)), 4 * doubt + 2
-    for y, x in itertools.product(range(0, cutout.height, TILE), range(0, cutout.width, TILE)):
-        x0, y0 = max(0, x - reach), max(0, y - reach)
-        if (covered := coverage[y0 : y + TILE + reach, x0 : x + TILE + reach]).any():
-            colours = image.crop((left + x0, top + y0, left + x0 + covered.shape[1], top + y0 + covered.shape[0]))
-            matted = _matted(np.asarray(colours), covered, doubt)
-            cutout.paste(Image.fromarray(matted[y - y0 :, x - x0 :][:TILE, :TILE]), (x, y))
-    used = cutout.getbbox() or (0, 0, 1, 1)
-    return cutout.crop(used), (left + used[0], top + used[1])
+def cut_out(image: Image.Image, outline: Outline) -> Image.Image:
+    """The thing in a full-size image as RGBA, with a clear margin. Clear pixels keep nothing of the background."""
+    left, top, right, bottom = _surroundings(outline, image.size)[0]
+    cutout = Image.new("RGBA", (right - left, bottom - top))
+    for tile, x, y in _tiles(image, outline):
+        cutout.paste(tile, (x - left, y - top))
+    return cutout
 
 
 def without_background(image: Image.Image, outlines: Sequence[Outline]) -> Image.Image:
     whole = Image.new("RGBA", image.size)
     for outline in outlines:
-        whole.alpha_composite(*cut_out(image, outline))
+        for tile, x, y in _tiles(image, outline):
+            whole.alpha_composite(tile, (x, y))
     return whole
+
+
+def _surroundings(outline: Outline, size: tuple[int, int]) -> tuple[Window, int]:
+    """-> where the thing may lie, and by how many pixels its edge is in doubt."""
+    left, top, right, bottom = outline.window(size)
+    doubt = int(np.clip(round(DOUBT * max(right - left, bottom - top)), 1, MOST_DOUBT))
+    return outline.window(size, 2 * doubt + 1), doubt
+
+
+def _tiles(image: Image.Image, outline: Outline) -> Iterator[tuple[Image.Image, int, int]]:
+    """RGBA pieces of the thing, each with its corner in the image."""
+    window, doubt = _surroundings(outline, image.size)
+    coverage, (left, top), reach = outline.coverage(window), window[:2], 4 * doubt + 2
+    for y, x in itertools.product(*(range(0, length, TILE) for length in coverage.shape)):
+        x0, y0 = max(0, x - reach), max(0, y - reach)
+        if (covered := coverage[y0 : y + TILE + reach, x0 : x + TILE + reach]).any():
+            colours = image.crop((left + x0, top + y0, left + x0 + covered.shape[1], top + y0 + covered.shape[0]))
+            matted = _matted(np.asarray(colours), covered, doubt)
+            yield Image.fromarray(matted[y - y0 :, x - x0 :][:TILE, :TILE]), left + x, top + y
 
 
 def _matted(pixels: NDArray[np.uint8], coverage: NDArray[np.uint8], doubt: int) -> NDArray[np.uint8]:

@@ -32,7 +32,7 @@ def cutouts(sample: Sample) -> Files:
     if outlines:
         image = sample.picture().image
         for stem, outline in outlines:
-            yield f".{stem}.png", encoded(cut_out(image, outline)[0], "PNG")
+            yield f".{stem}.png", encoded(cut_out(image, outline), "PNG")
 
 
 def foreground(sample: Sample) -> Files:

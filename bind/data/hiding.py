@@ -7,6 +7,7 @@ from typing import Literal, get_args
 from PIL import Image
 
 from bind.data.outline import Window
+from bind.errors import InputError
 
 Style = Literal["blur", "pixelate", "cover"]
 STYLES = get_args(Style)
@@ -27,6 +28,8 @@ def hide(image: Image.Image, boxes: Iterable[Sequence[float]], size: tuple[int, 
 
     Only a few mean colours of each box are kept, at any size, so no sharpening can bring back what it showed.
     """
+    if style not in STYLES:
+        raise InputError(f"The style must be one of {', '.join(STYLES)}.")
     scale = (image.width / size[0], image.height / size[1]) * 2
     for xyxy in boxes:
         left, top, right, bottom = window = padded([a * b for a, b in zip(xyxy, scale, strict=True)], image.size)

@@ -1,5 +1,6 @@
 """What `detect` and `evaluate` write, and what they leave alone."""
 
+import io
 import json
 import shutil
 import zipfile
@@ -103,6 +104,13 @@ def test_a_question_gets_its_reading_and_an_answer_in_words(run):
     assert (table[0], table[-1].strip(), entry["sentence"]) == ("Looking for: spoons", "1 spoon.", "1 spoon.")
     assert (entry["reading"]["targets"][0]["meaning"], entry["detections"][0]["label"]) == ("spoon", "spoons")
     assert "cannot read text" in run("detect", "photos", "--find", "What does the sign say?")[2]
+
+
+def test_a_name_that_the_terminal_cannot_show_does_not_end_the_run(run, monkeypatch):
+    shutil.copy(photo("cat"), "猫.jpg")
+    monkeypatch.setattr("sys.stdout", terminal := io.TextIOWrapper(io.BytesIO(), "ascii", write_through=True))
+    assert run("detect", "猫.jpg", *QUICK)[0] == 0
+    assert rb"\u732b.jpg: nothing found" in terminal.buffer.getvalue()
 
 
 def test_further_pages_are_named(run):

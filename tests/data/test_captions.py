@@ -215,7 +215,7 @@ def test_any_caption_survives_a_table_and_json_lines(tmp_path_factory, captions,
     lines = ending.join(json.dumps({"image": name, "text": text}, ensure_ascii=False) for name, text in rows)
     for name, text in (("a.csv", table.getvalue()), ("a.jsonl", lines)):
         path.write_bytes(text.encode(encoding))
-        assert tables.read_rows(path, name) == [(photo, tidy(caption)) for photo, caption in rows]
+        assert tables.read_rows(path, name) == [(photo, " ".join(tidy(caption).split())) for photo, caption in rows]
 
 
 JSON = st.recursive(

@@ -128,6 +128,7 @@ def test_a_yolo_set_has_a_seeded_split(tmp_path, photos, expected):
     train, val = (set(files[config[part]].decode().split()) for part in ("train", "val"))
     assert (len(train), len(val), len(train | val)) == expected
     assert {name.removeprefix("./") for name in train | val} <= files.keys()
+    assert len(read_labelled(tmp_path / "set.zip", scratch=tmp_path).samples) == photos  # though none has a box
     assert packed(samples[::-1], "yolo", tmp_path)["val.txt"] == files["val.txt"]
 
 

@@ -63,7 +63,7 @@ def pair(files: Sequence[File]) -> Pairing:
     if others:
         left_out.append(f"Neither photos nor captions: {listed(others)}.")
     return Pairing(
-        {photo: list(dict.fromkeys(" ".join(text.split()) for text in texts)) for photo, texts in captions.items()},
+        {photo: list(dict.fromkeys(texts)) for photo, texts in captions.items()},
         left_out,
     )
 

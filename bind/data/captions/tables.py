@@ -28,8 +28,9 @@ TEXT_COLUMNS = (  # best first
 )
 _PHOTO_CELL = re.compile(rf"(.+(?:{'|'.join(map(re.escape, SUFFIXES))}))(?:#\d+)?", re.IGNORECASE)  # Flickr8k's a.jpg#0
 # Only HTML's own tags: a made-up word in angle brackets, such as <sks>, is what some people teach.
-_INLINE_TAG = re.compile(r"</?(a|b|i|u|s|em|strong|span|font|mark|sub|sup|small|code)(\s[^<>]*)?>|\*\*", re.IGNORECASE)
+_INLINE_TAG = re.compile(r"</?(a|b|i|u|s|em|strong|span|font|mark|sub|sup|small|code)(\s[^<>]*)?>", re.IGNORECASE)
 _BLOCK_TAG = re.compile(r"</?(p|br|div|li|ul|ol|h\d|td|tr|table|img|html|body)(\s[^<>]*)?/?>", re.IGNORECASE)
+_EMPHASIS = re.compile(r"\*\*|\x1b\[[\d;]*m")  # Markdown's, and a terminal's
 _ENTITY = re.compile(r"&#?\w{1,32};")
 
 
@@ -50,8 +51,8 @@ def read_captions(path: Path, name: str) -> str:
 
 def plain(caption: str) -> str:
     """Without the markup that comes along from a web page or a catalogue."""
-    text = _BLOCK_TAG.sub(" ", _INLINE_TAG.sub("", caption))
-    return tidy(_ENTITY.sub(lambda entity: html.unescape(entity[0]), text))
+    text = _BLOCK_TAG.sub(" ", _INLINE_TAG.sub("", _EMPHASIS.sub("", caption)))
+    return " ".join(tidy(_ENTITY.sub(lambda entity: html.unescape(entity[0]), text)).split())
 
 
 def read_rows(path: Path, name: str) -> list[Row]:

@@ -26,7 +26,12 @@ def find(files: Sequence[File]) -> list[File]:
         file for file in files if file.suffix in CONFIGS and b"names" in file.path.read_bytes().replace(b"\0", b"")
     ]
     lists = [file for file in files if file.suffix == ".names" or posixpath.basename(key(file.name)) in CLASS_LISTS]
-    return configs + lists if (configs or lists) and any(map(holds_rows, files)) else []
+    labelled = (holds_rows(file) or (file.suffix == ".txt" and _is_empty_label(file)) for file in files)
+    return configs + lists if (configs or lists) and any(labelled) else []
+
+
+def _is_empty_label(file: File) -> bool:
+    return "/labels/" in f"/{key(file.name)}" and not file.path.stat().st_size
 
 
 def holds_rows(file: File) -> bool:
