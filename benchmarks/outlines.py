@@ -37,7 +37,7 @@ FIRST, ROUNDS = 5, 6  # objects; photos
 def accuracy(folder: Path) -> None:
     """Our box for an object is the shown box of its class that overlaps it most, if their IoU is at least 0.5."""
     truth, detector = COCO(folder / "annotations.json"), load_detector()
-    outliner, ious = Outliner(detector.hardware), defaultdict[str, list[float]](list)
+    outliner, ious = detector.outliner, defaultdict[str, list[float]](list)
     for sample in tqdm(read_labelled(folder).samples, unit="photo"):
         scene = detector.encode(sample.picture(TILED_SIDE))
         found = detector.detect(scene, sorted(sample.present), closer=False, shared=True)
@@ -92,7 +92,7 @@ def memory() -> None:
         detector = Detector.from_pretrained()
         detector.detect(scene := detector.encode(path), ["a cup of zorb"], closer=False)  # loads the text tower too
         start = time.process_time()
-        found = Outliner(detector.hardware).with_masks(scene, sv.Detections(np.array(boxes, dtype=float)))
+        found = detector.outliner.with_masks(scene, sv.Detections(np.array(boxes, dtype=float)))
         print(f"{len(found)} outlines in {time.process_time() - start:.0f} s of CPU; {_peak()}")
         outlined = (Box(box, "cup", outline=outline) for box, outline in zip(boxes, found.data["outline"], strict=True))
         list(finishing.foreground(Sample(path.name, path, scene.size, tuple(outlined))))

@@ -81,7 +81,7 @@ class Batch:
 
     def _outliner(self) -> Outliner | None:
         """None if the model is out of reach, since the boxes are still worth having."""
-        outliner = Outliner(self.detector.hardware)
+        outliner = self.detector.outliner
         with tqdm(total=1, bar_format="{desc} {percentage:.0f}%", leave=False) as bar:
 
             def progress(doing: str, share: float | None) -> None:

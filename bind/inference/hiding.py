@@ -35,7 +35,8 @@ def to_hide(
         if target.meaning == "face" and target.plain:  # "the left face" must leave the others alone
             for answer in detector.answers(scene, ["face", "head", "person"], closer=True, shared=True):  # noqa: B007
                 yield None
-            boxes += _heads(*answer.findings, label, boxes, scene.size)
+            faces, heads, people = answer.findings
+            boxes += _heads(faces, heads, people, label, boxes, scene.size)
             break
     yield tuple(boxes)
 

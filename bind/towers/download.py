@@ -33,7 +33,8 @@ def on_disk(model: Published, file: str, progress: Callable[[float], None] | Non
 def _reporting(progress: Callable[[float], None]) -> Any:
     class Bar(tqdm):
         def __init__(self, *args: Any, **options: Any) -> None:
-            super().__init__(*args, **options | {"disable": False, "file": io.StringIO()})
+            options.update(disable=False, file=io.StringIO())
+            super().__init__(*args, **options)
 
         def display(self, *args: Any, **options: Any) -> None:
             if self.total:
