@@ -23,7 +23,7 @@ from bind.model.search import Trace
 WORD_SHARE = 0.5, 0.7  # of a word in a prompt beside examples: from the searched picture, and from others
 LONGEST_NAME = 20  # letters of an example's name that are read, so that no name is too long for the text tower
 FURTHER, FURTHER_LOGIT = 8, 0.4  # sure boxes that join an example from the same picture, and how sure they are
-FURTHER_CROWD, CROWD_SHARE = 5, 0.5  # so many join a word too, which keeps this share
+FURTHER_CROWD, CROWD_SHARE = 5, 0.35  # so many join a word too, which keeps this share
 
 
 @dataclass(eq=False)

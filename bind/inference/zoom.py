@@ -18,7 +18,7 @@ UNSEEN = -4.0  # the logit of a box in a window that shows its place and has not
 FAINT = -6.0  # boxes below this logit take no part
 SAME = 0.5  # the IoU at which two windows' boxes are one object
 # By level: the size in patches under which a box is a reason to zoom, and how many sure such boxes a tile needs.
-SMALL, REASON = (5.0, 3.5, 2.5), (0.02, 4.0, 12.0)
+SMALL, REASON = (5.0, 5.0, 3.5), (0.02, 3.0, 14.0)
 # An object's logit is a sum of its logit so far, its logit in the new tiles, and the better of the two. The weights
 # were fitted on validation photos, and go by its size so far in patches: the smaller, the more the tiles count.
 SIZES = 1.5, 3.0, 6.0, 12.0
@@ -27,7 +27,7 @@ SMALL_EXAMPLE = 3.0, 2.5, 2.0
 DETAILED = 1600  # pixels of the shorter side, from which a closer look everywhere takes two levels
 SURE, LARGE = 0.75, 16.0  # any other box is a reason for the first zoom too, unless it is so sure or so large
 CROWD = 1.0  # sure boxes
-DENSE, LENIENT = 10, 1.5
+DENSE, LENIENT = 10, 1.0  # among so many sure boxes, a coarser window that missed one counts only so far against it
 GROUP, GROUP_PENALTY = 4, 3.0  # a box that is filled by so many sure ones is their crowd, and not one of them
 
 
