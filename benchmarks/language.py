@@ -98,7 +98,7 @@ def places(detector: Detector, data: LabelledSet) -> None:
 
 
 def who_has(people: Boxes, things: Boxes, on_the_head: bool) -> NDArray[np.int8]:
-    """1 for a person who alone can have some labelled thing, 0 for one whom none touches, and -1 where labels cannot say."""
+    """1 for a person who alone can have some labelled thing, 0 for one whom none touches, else -1."""
     reach = people.copy()
     if on_the_head:
         reach[:, 3] = (people[:, 1] + people[:, 3]) / 2

@@ -37,10 +37,7 @@ def phrases(word: str, noun: str) -> list[str]:
     """The phrase for a noun so described, and then those for what it could be instead."""
     word = _SAME.get(word, word)
     rivals = [other for other in _GROUPS.get(word, ()) if other != word]
-    return [
-        f"a photo of a {described}."
-        for described in [_joined(w, noun) for w in (word, *rivals)] + [noun] * (not rivals)
-    ]
+    return [_joined(each, noun) for each in (word, *rivals)] + [noun] * (not rivals)
 
 
 def _joined(word: str, noun: str) -> str:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -29,6 +30,8 @@ class Evidence:
     seconds: Answer = _NO_ANSWER
     people: Array = field(default_factory=lambda: np.zeros((0, 4)))  # everyone, where only some are asked for
     likeness: Mapping[tuple[int, tuple[float, ...]], float] | None = None  # to its descriptions, by target and box
+    # How much a person's crop looks like having a thing, as a logit: by target, box and the thing's meaning.
+    owning: Mapping[tuple[int, tuple[float, ...], str], float] = field(default_factory=dict)
 
     @functools.cached_property
     def candidates(self) -> list[selection.Boxes]:
@@ -45,16 +48,40 @@ class Evidence:
         """Each meaning, as it was first typed."""
         return {thing.meaning: thing.name for thing in reversed((*self.plan.targets, *self.plan.reading.others))}
 
-    def related(self, number: int, relation: Relation) -> NDArray[np.bool_]:
+    def possible(self, number: int, relation: Relation) -> NDArray[np.bool_]:
+        """The pairs of a target's boxes and second boxes that lie as the relation needs."""
         target, boxes = self.plan.targets[number], self.candidates[number]
         return selection.related(target, relation, boxes, self.second_boxes, self.people, self.sure)
+
+    def related(self, number: int, relation: Relation) -> NDArray[np.bool_]:
+        """Those of them whose second thing is believed."""
+        pairs, (others, meant) = self.possible(number, relation), self.second_boxes
+        for thing in relation.others:
+            confidence = np.array([others[column].confidence for column in meant[thing]])
+            crops = [self.owning.get((number, found.xyxy, thing.meaning), 0) for found in self.candidates[number].found]
+            pairs[:, meant[thing]] &= selection.believed(confidence, np.array(crops)[:, None])
+        return pairs
+
+    @functools.cached_property
+    def pairs(self) -> list[list[NDArray[np.bool_]]]:
+        """`related`, by target and relation."""
+        return [[self.related(n, relation) for relation in t.relations] for n, t in enumerate(self.plan.targets)]
+
+    @functools.cached_property
+    def shown_others(self) -> NDArray[np.bool_]:
+        """The second boxes that are sure by themselves, or belong to something."""
+        shown = np.array([other.confidence >= self.sure for other in self.second_boxes.others], dtype=bool)
+        for boxes, of_target in zip(self.candidates, self.pairs, strict=True):
+            for pairs in of_target:
+                shown |= pairs[boxes.confidence >= self.sure].any(0)
+        return shown
 
     def lacks_a_second(self) -> bool:
         """Whether anything sure is about to be called without its second thing."""
         return any(
-            not self.related(number, relation)[self.candidates[number].confidence >= self.sure].any(1).all()
-            for number, target in enumerate(self.plan.targets)
-            for relation in target.relations
+            not pairs[boxes.confidence >= self.sure].any(1).all()
+            for target, boxes, of_target in zip(self.plan.targets, self.candidates, self.pairs, strict=True)
+            for relation, pairs in zip(target.relations, of_target, strict=True)
             if relation.link != "except"
         )
 
@@ -68,7 +95,7 @@ class Evidence:
             self.plan.reading,
             names=self.plan.labels,
             rows=tuple(sorted(rows, key=lambda row: -row.confidence)),
-            others=self.second_boxes.others,
+            others=tuple(itertools.compress(self.second_boxes.others, self.shown_others)),
             findings=tuple(dataclasses.replace(finding, name=self.typed[finding.name]) for finding in findings),
             tallies=tallies,
             offers=self.plan.offers,
@@ -81,8 +108,7 @@ class Evidence:
         target, boxes, (others, meant) = self.plan.targets[number], self.candidates[number], self.second_boxes
         confidence, fits = boxes.confidence, np.ones(len(boxes.found), dtype=bool)
         partners = np.zeros((len(boxes.found), len(others)), dtype=bool)
-        for relation in target.relations:
-            pairs = self.related(number, relation)
+        for relation, pairs in zip(target.relations, self.pairs[number], strict=True):
             fits &= pairs.any(1) == relation.needs_other
             partners |= pairs
         if target.descriptions and self.likeness is not None:
@@ -100,12 +126,16 @@ class Evidence:
                 found.row,
                 above,
                 up_to,
-                tuple(np.flatnonzero(partners[box]).tolist()),
+                tuple(np.flatnonzero(partners[box, self.shown_others]).tolist()),
             )
             for box, (above, up_to) in zip(chosen.tolist(), spans.tolist(), strict=True)
             if above < up_to
         ]
-        unseen = (r.others for r in target.relations if r.needs_other and not any(meant[other] for other in r.others))
+        unseen = (
+            r.others
+            for r in target.relations
+            if r.needs_other and not any(self.shown_others[meant[other]].any() for other in r.others)
+        )
         return rows, Tally(
             target,
             self.plan.odd,
@@ -113,6 +143,6 @@ class Evidence:
             found=boxes.confidence,
             fitting=confidence[chosen],
             spans=spans,
-            missing=next(unseen, ()),
+            missing=() if len(chosen) else next(unseen, ()),
             pending=bool(target.descriptions) and self.likeness is None,
         )

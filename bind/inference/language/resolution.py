@@ -4,15 +4,13 @@ import dataclasses
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from scipy.special import expit, logit
-
 from bind.data.pictures import PictureSource
 from bind.errors import InputError
-from bind.inference.language import descriptions, english
+from bind.inference.language import crops, english
 from bind.inference.language.evidence import Evidence
 from bind.inference.language.parser import read
 from bind.inference.language.plan import Plan
-from bind.inference.language.reading import Reading, Target
+from bind.inference.language.reading import Reading
 from bind.inference.language.result import Result
 from bind.inference.queries import Example, NotThis
 from bind.inference.scene import Scene
@@ -20,9 +18,6 @@ from bind.text import tidy
 
 if TYPE_CHECKING:
     from bind.inference.detector import Detector
-
-CROP_SCALE = 100  # a difference of cosines, as a logit
-WORTH_A_CROP = 0.5  # a box's confidence, as a share of the default threshold
 
 
 def reading_for(detector: "Detector", text: str, examples: Iterable[Example] = ()) -> Reading:
@@ -76,7 +71,7 @@ def _results(detector: "Detector", scene: Scene, plan: Plan, closer: bool | None
         everyone = next(detector.explain(scene, ["person"], closer=False))
         seen = dataclasses.replace(seen, people=everyone.xyxy[everyone.confidence >= detector.threshold])
     looks_again, described = bool(plan.seconds) and closer is not False, any(t.descriptions for t in plan.targets)
-    stages = 1 + looks_again + described
+    stages = 1 + looks_again + (looks_again or described)
     for answer in detector.answers(scene, plan.things, closer=closer, shared=shared):
         if answer is not seen.things:
             seen = dataclasses.replace(seen, things=answer)
@@ -88,21 +83,12 @@ def _results(detector: "Detector", scene: Scene, plan: Plan, closer: bool | None
                 seen = dataclasses.replace(seen, seconds=answer)
                 latest = seen.result((1 + answer.progress) / stages)
             yield latest
-    if described:
-        likeness = {}
-        for number, (target, boxes) in enumerate(zip(plan.targets, seen.candidates, strict=True)):
-            for found in boxes.found if target.descriptions else ():
-                if found.confidence >= WORTH_A_CROP * detector.threshold:
-                    likeness[number, found.xyxy] = _likeness(detector, scene, found.xyxy, target)
-                    yield latest
-        yield dataclasses.replace(seen, likeness=likeness).result(1)
-
-
-def _likeness(detector: "Detector", scene: Scene, xyxy: Sequence[float], target: Target) -> float:
-    """How surely a box's crop has all of a target's descriptions. An even chance comes out as the default threshold."""
-    margins = []
-    for description in target.descriptions:
-        cosines = detector.crop_similarity(scene, xyxy, descriptions.phrases(description.word, target.meaning))[0]
-        margin = float(cosines[0] - cosines[1:].max())
-        margins.append(-margin if description.negated else margin)
-    return float(expit(CROP_SCALE * min(margins) + logit(detector.threshold)))
+    if stages > 1:
+        owning, likeness = {}, {}
+        for owner, logit in crops.owning(detector, scene, seen) if looks_again else ():
+            owning[owner] = logit
+            yield latest
+        for box, chance in crops.likeness(detector, scene, seen):
+            likeness[box] = chance
+            yield latest
+        yield dataclasses.replace(seen, owning=owning, likeness=likeness).result(1)

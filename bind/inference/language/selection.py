@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import supervision as sv
 from numpy.typing import NDArray
+from scipy.special import logit
 
 from bind.inference.answer import Answer, Finding, Found
 from bind.inference.language import english, places, relations
@@ -16,7 +17,9 @@ from bind.inference.language.reading import Relation, Target, Thing
 from bind.inference.language.result import Other, Row
 from bind.inference.naming import BROAD
 
-PRESENT = 0.75  # the confidence at which a second thing is there, as a share of the default threshold
+# A second thing's confidence. Where it lies is evidence too, so it needs less than a box on its own does.
+POSSIBLE, PRESENT = 0.05, 0.25
+CROP_SAY = 3  # the most that a person's crop adds to its logit, or takes from it
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +85,7 @@ def second_boxes(
     keys = {}
     for thing in things:
         query, finding = findings[thing.meaning]
-        meant = finding.confidence >= PRESENT * sure
+        meant = finding.confidence >= POSSIBLE
         if thing.place:
             above, up_to = places.spans(thing.place, finding.xyxy, finding.confidence, size, sure).T
             meant = (above < sure) & (sure <= up_to)
@@ -102,7 +105,7 @@ def related(
     people: Array,
     sure: float,
 ) -> NDArray[np.bool_]:
-    """Which of a target's boxes stand in the relation to which second boxes (boxes, others), its negation aside.
+    """Which of a target's boxes lie as the relation needs with which second boxes, however faint (boxes, others).
 
     `people` are everyone in the photo: the umbrella beside a woman may be a man's.
     """
@@ -122,6 +125,11 @@ def related(
             fits = _one_owner(fits, confidence, sure)
         pairs[:, columns] |= fits[: len(pairs)] > 0
     return pairs
+
+
+def believed(confidence: Array, crop_logit: Array | float = 0) -> NDArray[np.bool_]:
+    """Whether a second thing is there, given how much its owner's crop looks like having one."""
+    return logit(confidence) + np.clip(crop_logit, -CROP_SAY, CROP_SAY) >= logit(PRESENT)
 
 
 def _one_owner(fits: Array, confidence: Array, sure: float) -> Array:
