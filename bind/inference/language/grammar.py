@@ -7,6 +7,7 @@ from typing import Any, cast
 
 from bind.errors import InputError
 from bind.inference.language import descriptions, english
+from bind.inference.language.meaning import canonical
 from bind.inference.language.reading import ORDINALS, Description, Link, Place, Relation, Side, Target, Thing
 from bind.inference.language.requests import pattern
 
@@ -46,7 +47,7 @@ _LINKS: dict[str, Link] = _inverted(
         "on": "on, on top of, upon, atop, onto, riding, rides, ride, riding on",
         "in": "in, inside, inside of, within",
         "next to": "next to, beside, near, near to, by, close to, closest to, nearest to, alongside, at, around, "
-        "touching, against",
+        "touching, against, nearest the, closest the",
         "left of": "left of, to the left of, on the left of, on the left side of, at the left of",
         "right of": "right of, to the right of, on the right of, on the right side of, at the right of",
         "above": "above, over",
@@ -83,7 +84,7 @@ _DETERMINERS = pattern(
 _COUNT = pattern(
     rf"(?:top )?({_choice(_NUMBERS)}|[1-9]\d?) (?!(?:cent|euro|dollar|pound|inch|lit[er]+|way|door)s?\b)(?=\S)"
 )
-_PLACE_BEFORE = pattern(rf"(?:(?P<rank>{_ORDINAL})[ -])?(?P<side>{_SIDE})(?: |$)")
+_PLACE_BEFORE = pattern(rf"(?:(?P<rank>{_ORDINAL})[ -])?(?P<side>{_SIDE})(?: (?:one )?of (?:all )?(?:the )?| |$)")
 _RANK_BEFORE = pattern(rf"({_ORDINAL}) ")
 _DESCRIBED_BEFORE = pattern(rf"({_choice(descriptions.BEFORE_A_NOUN)})(?: |$)")
 _DESCRIBED_AFTER = pattern(rf" ({_choice(descriptions.AFTER_A_NOUN)})$")
@@ -161,10 +162,15 @@ def _noun_phrase(words: str, subject: bool = True) -> _Draft:
         rest, number = draft.words[count.end() :], count[1].lower()
         if number == "one" or english.is_plural(rest.lower()) or _PLACE_BEFORE.match(rest):
             draft.words, draft.place["count"] = rest, _NUMBERS.index(number) + 1 if number in _NUMBERS else int(number)
-    if place := _PLACE_BEFORE.match(draft.words):
+    place = _PLACE_BEFORE.match(draft.words)
+    if place and not (
+        " of " in place[0] and not english.is_plural(draft.words[place.end() :].lower())
+    ):  # "top of the car"
         draft.words = draft.words[place.end() :]
         draft.place |= _place(place)
         draft.place["word"] = place[0].strip()
+        if " of " in place[0]:  # "the biggest of the dogs" is one dog
+            draft.place.setdefault("count", 1)
     while subject and (described := _DESCRIBED_BEFORE.match(draft.words)):
         draft.words = draft.words[described.end() :]
         draft.descriptions.append(Description(word=described[1].lower()))
@@ -225,6 +231,8 @@ def _predicate(draft: _Draft, chunk: str, negated: bool) -> None:
         draft.descriptions.append(Description(word=word, negated=negated))
     elif negated and other.words:
         draft.relations.append(("except", False, [other]))
+    elif english.head(canonical(other.words)) in english.PEOPLE:  # "how many of the people are women"
+        draft.words = other.words
     else:
         raise NotUnderstood
 
@@ -283,6 +291,8 @@ def _thing(draft: _Draft, thing: Callable[[str], Thing]) -> Thing:
         raise NotUnderstood
     named = thing(words)
     if "side" not in place:
+        if draft.determined and (_RANK_BEFORE.match(words) or words.lower().startswith("last ")):
+            raise NotUnderstood  # "the second car" does not say from where
         return named
     place.setdefault("count", None if english.is_plural(named.name.lower()) and "rank" not in place else 1)
     return named.model_copy(update={"place": Place(**place)})

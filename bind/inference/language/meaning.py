@@ -15,7 +15,9 @@ _AMERICAN = {
 }
 # English words too, but not for anything that a photo shows.
 _RATHER_FOREIGN = english.words(
-    "helm chat lit pain kind handy main mesa auto chaise dose tour four lunettes hombre casa"
+    "helm chat lit pain kind handy main mesa auto chaise dose tour four lunettes hombre casa bateau bein "
+    "billet carne canard chien dauphin enfant fauteuil femme fille frau gens lobo mano mono ours persona "
+    "rue sac tapis vis visage"
 )
 # English nouns that the dictionary lacks, and that another language has for something else.
 _RATHER_ENGLISH = english.words("sombrero casserole armoire crayon cobra bolo beignet tableau manga portables sake")
@@ -31,7 +33,8 @@ def canonical(phrase: str, taught: Container[str] = (), language: str | None = N
     if phrase in taught or bare(phrase) in taught:
         return phrase
     phrase = normal_form(EMOJI.sub(lambda emoji: f" {noun_of(emoji[0])} ", phrase))
-    if language and (translated := _translate(phrase, (language,))):
+    # A word in Chinese characters alone may be Japanese.
+    if language and (translated := _translate(phrase, (language, "ja") if language == "zh" else (language,))):
         return translated
     if not is_english(phrase) and (translated := _translate(phrase, lexicon.LANGUAGES)):
         return translated
@@ -47,13 +50,13 @@ def canonical(phrase: str, taught: Container[str] = (), language: str | None = N
 def is_english(phrase: str) -> bool:
     """Whether each word of a phrase in lower case is."""
     nouns = lexicon.english()
+    if phrase in _RATHER_FOREIGN or phrase.removesuffix("s") in _RATHER_FOREIGN:
+        return False
     return english.singular(phrase, nouns) in nouns or all(map(_is_english_word, re.findall(r"[^\W\d_]+", phrase)))
 
 
 def _is_english_word(word: str) -> bool:
     forms = {word, word.removesuffix("s"), english.singular(word)}
-    if forms & _RATHER_FOREIGN:
-        return False
     return bool(forms & _RATHER_ENGLISH) or word in _AMERICAN or english.singular(word) in english.dictionary()
 
 

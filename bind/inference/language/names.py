@@ -23,7 +23,8 @@ _BY_PATTERN = re.compile(
     r"|black (?:and|&) white\b"
     r"|(?:st|mr|mrs|ms|dr|mt|jr|no|vol|approx)\.(?= ?\w)"
     r"|(?:[a-z]\.){2,}|(?!w/o)[a-z]/[a-z]\b|\d+(?:[./]\d+)+"
-    r"|\w+\.(?:com|org|net)\b)",
+    r"|\w{1,40}\.(?:com|org|net)\b)"
+    r"|(?<=\w )\((?!(?:with|without|no|not|on|in|except|wearing|holding|please)\b)[^,()\n]{1,40}\)",
     re.IGNORECASE,
 )
 
@@ -38,7 +39,7 @@ def _any_of(names: Iterable[str]) -> re.Pattern[str]:
 def _listed() -> re.Pattern[str]:
     lines = Path(__file__).with_name("names.txt").read_text(encoding="utf-8").splitlines()
     names = [name for line in lines if line[0] != "#" for name in line.split(", ")]
-    splittable = re.compile("[ '\u3041-\u3096]|有.")  # hiragana spell Japanese particles too
+    splittable = re.compile("[ '\u3041-\u3096]|有.|显示")  # hiragana spell Japanese particles too
     foreign = [word for row in lexicon.rows() for cell in row[1:] for word in cell if splittable.search(word)]
     return _any_of(names + foreign)
 
@@ -65,6 +66,9 @@ class Names:
 
     def restore(self, text: str) -> str:
         return _STAND_IN.sub(lambda stand_in: self._names[ord(stand_in[0]) - _FIRST], text)
+
+    def holds_one(self, text: str) -> bool:
+        return bool(_STAND_IN.search(text))
 
     def quoted(self, text: str) -> bool:
         return not self._quoted.isdisjoint(text)

@@ -8,6 +8,7 @@ from bind.errors import InputError
 from bind.inference.language import english, foreign
 from bind.inference.language.emoji import EMOJI, noun_of
 from bind.inference.language.grammar import Grammar, NotUnderstood
+from bind.inference.language.lexicon import CJK
 from bind.inference.language.meaning import canonical, is_english
 from bind.inference.language.names import Names
 from bind.inference.language.reading import Reading, Target, Thing
@@ -51,7 +52,11 @@ def _targets(text: str, taught: frozenset[str], given: frozenset[str]) -> tuple[
         thing = functools.partial(_thing, names=names, taught=taught, language=language)
         try:
             grammar.read(request.words, thing, request.yes_or_no)
-            if is_question and not request.framed and _is_sentence(grammar.targets[-1].meaning):
+            if (
+                not request.framed
+                and not names.holds_one(request.words)
+                and _is_sentence(grammar.targets[-1].meaning, is_question)
+            ):
                 raise NotUnderstood
         except NotUnderstood:
             shown = names.restore(clause)
@@ -96,9 +101,11 @@ def _thing(words: str, names: Names, taught: frozenset[str], language: str | Non
     )
 
 
-def _is_sentence(meaning: str) -> bool:
-    """Whether a question that no rule knew is more than a name with a question mark."""
+def _is_sentence(meaning: str, is_question: bool) -> bool:
+    """Whether words that no rule knew are more than a name, as a request in an eighth language is."""
     words = meaning.split()
-    return len(words) > 3 or (
-        not is_english(meaning) and (len(words) > 2 or (len(meaning) > 6 and not meaning.isascii() and len(words) == 1))
-    )
+    strange = sum(not is_english(word) for word in words)
+    if not is_question:
+        return strange > 2 and len(words) > 3
+    unspaced = len(meaning) > 6 and re.fullmatch(f"[{CJK}]+", meaning)
+    return len(words) > 3 or (strange > 0 and len(words) > 2) or bool(unspaced)

@@ -47,7 +47,10 @@ class Thing(Part, frozen=True):
         return self.written.startswith(('"', "«"))
 
     def text(self) -> str:
-        return f"{self.place.text()} {self.written}" if self.place else self.written
+        if not self.place:
+            return self.written
+        one_of_many = self.place.count == self.place.rank == 1 and is_plural(self.name.lower())
+        return f"{'1 ' * one_of_many}{self.place.text()} {self.written}"
 
 
 class Description(Part, frozen=True):

@@ -34,6 +34,8 @@ _SPELLED_OUT = [
     (pattern(r"\b(what|where)s\b"), r"\1 is"),
     (pattern(r"\bi'?m\b"), "I am"),
     (pattern(r"\bi'd\b"), "I would"),
+    (pattern(r" and (?:then |also )?(?=how many|where|find |count |show me|tell me)"), ", "),
+    (pattern(r"\b(is|does|are|do) (?:he|she|they)(?= (?:not )?(?:wear|hold|carr|have|sit|stand))"), r"\1 the person"),
     (pattern(r"\bi've\b"), "I have"),
 ]
 _OPENING = pattern(
@@ -62,12 +64,20 @@ _FILLER = pattern(
     r"|(?:that )?(?:(?:can|do) (?:you|u|i)|you can|you) (?:see|find|count|spot|detect)"
     r"|(?:are|is) (?:visible|shown|present|pictured)|can be seen|do (?:i|we) have|appears?"
     rf"|(?:(?:are|is) )?(?:in|on|from|within) {_THIS_PICTURE}|(?<=\w )of {_THIS_PICTURE}$|in (?:it|this|there)$"
-    r"|(?:(?:are|is) )?in (?:the|this|my) (?:room|kitchen|office|class|classroom|area|group|crowd))(?![\w-])"
+    r"|(?:(?:are|is) )?in (?:the|this|my) (?:room|kitchen|office|class|classroom|area|group|crowd"
+    r"|field|park|parking lot|car park|forest|garden|yard|pasture|city|restaurant|store|shop|warehouse)"
+    r"|(?:(?:are|is) )?on (?:the |this )?(?:construction |building )?site)(?![\w-])"
 )
 _ENDING = pattern(r"(?: (?:is|are|located|there|now|too|as well|or not))+$")
 _NOTHING_NEW = pattern(rf"(?:{_GREETING}|(?:and )?(?:count |find |show )?(?:it|them|one)(?: all)?|etc|cheers)?")
+_PARTS_OF = pattern(r"^(.+) do(?:es)? ((?:the|this|that|these) .+) have$")  # "how many legs does the dog have"
 _YES_OR_NO = pattern(r"(?:is|are|does|do|has|have) (?!not\b)")
 _WHO = pattern(r"^who (?=(?:is |are |does )?(?:not )?(?:wear|hold|carr|ha[sv]|sit|stand|rid|with|on |in the mid|next))")
+_FIRST_NAME = (
+    "(?:john|james|david|michael|robert|william|richard|thomas|peter|paul|george|daniel|tom|joe|mike|steve|chris|alex"
+    "|sam|ben|kevin|brian|donald|barack|elon|taylor|mary|sarah|anna|emma|maria|lisa|laura|jane|kate|emily|julia|susan"
+    "|jennifer|jessica|linda|karen|alice|michelle|sophie|olivia)"
+)
 _CANNOT = [
     (
         r"^(?:read|transcribe|translate|ocr|spell)\b|\b(?:says?|saying|written|spelled|read (?:it|them|the))\b"
@@ -75,12 +85,18 @@ _CANNOT = [
         "BIND cannot read text. It can find where text is: try “text”, “sign” or “license plate”.",
     ),
     (
-        r"^(?:who|whose|recogni[sz]e)\b|^what\b.*\bname\b|^(?:is|are) (?:this|that|he|she|it) \S+(?: \S+)?$(?<!ing)",
-        "BIND cannot tell who someone is. It can find people: try “person” or “face”.",
+        r"^(?:who|whose|recogni[sz]e)\b|^what\b.*\bname\b|^is (?:this|that|he|she|it) (?-i:[A-Z][a-z])"
+        rf"| (?:named|called) |^{_FIRST_NAME}(?: (?-i:[A-Z][a-z]+))?$",
+        "BIND cannot tell who someone is. Try “person” or “face”, or show it an example picture.",
     ),
     (
-        r"^how (?:old|tall|big|far|heavy|long|large|fast|wide|high|deep)\b|\b(?:costs?|weighs?|worth)$",
-        "BIND cannot tell ages, prices, weights or real sizes. It can compare boxes: try “the biggest dog”.",
+        r"^how (?:old|tall|big|far|heavy|long|large|fast|wide|high|deep)\b|\b(?:costs?|weighs?|worth)$"
+        r"|\b(?:old|young|cheap|heavi|fast|new|pretti|cut)est\b|^the (?:best|worst|most|least) ",
+        "BIND cannot tell ages, prices, weights or real sizes, or judge things. Try “the biggest dog”.",
+    ),
+    (
+        r"^(?:different |distinct )?(?:kinds|types|sorts|species|breeds) of |^(?:different|distinct) ",
+        "BIND counts things, and not their kinds. Name each kind, as in “apple, pear, banana”.",
     ),
     (
         r"^what colou?r\b",
@@ -120,6 +136,7 @@ def unwrap(clause: str) -> Request:
     """Raises `InputError` for what cannot be done."""
     words = " ".join(_FILLER.sub(" ", _opened(clause)).split())
     words = _ENDING.sub("", _opened(words))
+    words = _PARTS_OF.sub(r"\1 on \2", words)
     words = _WHO.sub("person that ", words)
     if _NOTHING_NEW.fullmatch(words):
         return Request("", True, False)

@@ -31,12 +31,21 @@ def unknown_things(reading: Reading, vocabulary: Sequence[str], named: Container
 def offers(reading: Reading, unknown: Sequence[Thing], vocabulary: Sequence[str]) -> tuple[Offer, ...]:
     nouns = list(dict.fromkeys(word for name in (*lexicon.english(), *vocabulary) for word in name.split()))
     found = []
-    for thing in unknown[:MOST_OFFERS]:
-        word = " ".join(_corrected(word, nouns) for word in thing.meaning.split())
+    corrections = [(t, " ".join(_corrected(word, nouns) for word in t.meaning.split())) for t in unknown[:MOST_OFFERS]]
+    corrections += [(t, ", ".join(t.meaning.split())) for t in reading.targets if _lacks_commas(t)][:MOST_OFFERS]
+    for thing, word in corrections:
         if word != thing.meaning:
             request = re.sub(rf"(?<!\w){re.escape(thing.written)}(?!\w)", word.replace("\\", r"\\"), reading.text())
             found.append(Offer(typed=thing.name, word=word, request=request))
     return tuple(found)
+
+
+def _lacks_commas(thing: Thing) -> bool:
+    """Three nouns in a row, as in "dog cat bird"."""
+    words = [english.singular(word) for word in thing.meaning.split()]
+    return (
+        not thing.quoted and len(words) > 2 and all(w in lexicon.english() and w not in english.COLOURS for w in words)
+    )
 
 
 def _corrected(word: str, nouns: list[str]) -> str:

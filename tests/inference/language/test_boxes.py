@@ -3,13 +3,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bind.inference.answer import Answer, Finding
+from bind.inference.answer import Answer, Finding, Found
 from bind.inference.language import read
 from bind.inference.language.evidence import Evidence
 from bind.inference.language.places import spans
 from bind.inference.language.plan import Plan
 from bind.inference.language.reading import Place
-from bind.inference.naming import group_claims, name_objects
+from bind.inference.language.selection import believed
 
 LEFT, MIDDLE, RIGHT = (0, 100, 100, 400), (200, 50, 350, 450), (360, 120, 440, 380)
 STREET = {
@@ -28,7 +28,12 @@ def answer(names):
         boxes = STREET.get(name, {})
         xyxy, confidence = np.array(list(boxes), "float32").reshape(-1, 4), np.array(list(boxes.values()), "float32")
         findings.append(Finding(name, xyxy, confidence, np.zeros((len(boxes), 2), "int64"), (), ()))
-    return Answer(tuple(findings), name_objects(findings, group_claims(findings), 0.4, {}), True, 1)
+    objects = {}
+    for name in filter(names.__contains__, STREET):  # "man" comes after "person", and names him better
+        for row, (box, confidence) in enumerate(STREET[name].items()):
+            also = (objects[box].name,) if box in objects else ()
+            objects[box] = Found(name, box, confidence, also, names.index(name), row)
+    return Answer(tuple(findings), tuple(objects.values()), True, 1)
 
 
 def result(text):
@@ -75,6 +80,11 @@ def test_an_object_that_two_targets_mean_has_one_row_and_counts_for_both():
     assert {row.xyxy: row.name for row in found.shown(0.4)}[RIGHT] == "people without helmet"
     assert len(found.shown(0.4)) == 3
     assert "3 people. 2 have no helmet." in found.sentence(0.4)
+
+
+def test_a_faint_second_thing_needs_its_owners_crop_and_a_sure_one_does_not():
+    confidence = np.array([0.1, 0.3, 0.95])
+    assert [believed(confidence, crop).tolist() for crop in (-9, 0, 2)] == [[0, 0, 1], [0, 1, 1], [1, 1, 1]]
 
 
 def test_a_row_names_its_second_thing():

@@ -11,7 +11,7 @@ from bind.inference.language.typos import offers, unknown_things
         ("license plate", ["Licence  plates", "number plate", "Kennzeichen", "车牌"]),
         ("face", ["faces", "🙂", "Gesichter", "лица"]),
         ("spoon", ["勺子", "ложка", "ложек", "Loeffel", "cuilleres", "🥄", "スプーン"]),
-        ("dog", ["🐶", "🐕‍🦺", "Hunde", "cães", "собаку", "イヌ"]),
+        ("dog", ["🐶", "🐕‍🦺", "Hunde", "cães", "chiens", "собаку", "イヌ"]),
         ("person", ["people", "persons", "людей", "🧑🏽"]),
         ("knife", ["knives"]),
         ("bus", ["buses", "autobuses"]),
@@ -49,6 +49,7 @@ def test_each_row_of_the_lexicon_is_whole_and_its_plural_leads_back():
     [
         ("dgo, cat", ["dog, cat"]),
         ("people without a helmt", ["people without helmet"]),
+        ("dog cat bird", ["dog, cat, bird"]),
         ("red umbrelas", ["red umbrellas"]),
         ('dog, "dgo", xqzzy, quokka, harp', []),
     ],

@@ -83,6 +83,14 @@ def test_lists(text):
         ("Personen ohne Helm", "Personen without Helm"),
         ("没戴头盔的人", "人 without 头盔"),
         ("Finde den Hut", "hat"),
+        ("何人いますか", "人"),
+        ("find the dog and count the cats", "dog, cats"),
+        ("the biggest of the dogs", "1 biggest dogs"),
+        ("how many legs does the dog have?", "legs on dog"),
+        ("how many of the people are women?", "women"),
+        ("is she wearing a hat?", "person wearing hat"),
+        ("count the cars in the parking lot", "cars"),
+        ("people (without helmets)", "people without helmets"),
     ],
 )
 def test_conditions(text, understood):
@@ -96,7 +104,15 @@ def test_conditions(text, understood):
         *("keep left or right sign", "pull-up and dip station", "tongue-and-groove pliers", "seated dip machine"),
         *("tomato leaf with spider mite damage", "bicycle bottom bracket", "2 euro coin", "bag of chips", "top hat"),
         *("1.5 l bottle", "1/2 inch bolt", "a/c unit", "U.S. flag", "dog's tail", "hi vis vest", "running shoe"),
-        *("box cutter", "ball bearing", "ok sign", "do not enter sign", "ESP32 board"),
+        *(
+            "box cutter",
+            "ball bearing",
+            "ok sign",
+            "do not enter sign",
+            "ESP32 board",
+            "bat (animal)",
+            "top of the car",
+        ),
     ],
 )
 def test_names_stay_whole(name):
@@ -135,6 +151,11 @@ def test_quotes_taught_words_and_examples_names_stay_whole():
         ("is the dog happy?", "did not understand"),
         ("how mnay dogs", "did not understand"),
         ("quanti cani ci sono?", "did not understand"),
+        ("hoeveel honden zijn er", "did not understand"),
+        ("the second car", "did not understand"),
+        ("find Taylor Swift", "cannot tell who"),
+        ("the oldest man", "cannot tell ages"),
+        ("how many kinds of fruit are there?", "not their kinds"),
         ("no dogs", "did not understand"),
         ("hello!", "names nothing"),
         ("dog " * 200, "too long"),
