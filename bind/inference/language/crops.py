@@ -45,8 +45,18 @@ def owning(detector: "Detector", scene: Scene, seen: Evidence) -> Iterator[tuple
         for relation in target.relations if is_person and detector.scenes.reads_crops else ():
             possible = seen.possible(number, relation) & (boxes.confidence >= WORTH_A_CROP * seen.sure)[:, None]
             for thing in relation.others:
-                if relations.has_one_owner(relation.link, thing.meaning) and thing.meaning not in seen.plan.odd:
+                if relations.has_one_owner(relation.link, thing.meaning) and _shows_in_a_crop(thing.meaning, seen):
                     owners = itertools.compress(boxes.found, possible[:, seen.second_boxes.meant[thing]].any(1))
                     for found in itertools.islice(owners, MOST_OWNERS):
                         margin = _margin(detector, scene, found.xyxy, [f"person with a {thing.meaning}", "person"])
                         yield (number, found.xyxy, thing.meaning), margin
+
+
+def _shows_in_a_crop(meaning: str, seen: Evidence) -> bool:
+    """A crop prefers "person" even to the right clothes and colours, and knows nothing of a taught word."""
+    words = meaning.split()
+    return (
+        words[0] not in english.COLOURS
+        and english.head(meaning) not in english.CLOTHES
+        and meaning not in seen.plan.odd
+    )

@@ -17,10 +17,11 @@ PEOPLE = words(
 )
 HATS = words("hat helmet cap beanie hood turban headscarf hijab crown headband headphones headset hairnet wig")
 ON_THE_HEAD = HATS | words("glasses sunglasses goggles spectacles mask beard mustache")
-WORN = ON_THE_HEAD | words(
-    "tie necktie scarf shirt t-shirt blouse sweater hoodie jersey jacket coat raincoat suit wetsuit vest uniform apron "
+CLOTHES = words(
+    "scarf shirt t-shirt blouse sweater hoodie jersey jacket coat raincoat suit wetsuit vest uniform apron "
     "dress skirt pants trousers jeans shorts shoe sneaker boot sandal sock glove belt seatbelt harness clothes costume"
 )
+WORN = ON_THE_HEAD | CLOTHES | words("tie necktie")
 # Plural in form only, another thing in the singular, or a class name as it stands.
 AS_THEY_ARE = words(
     "glasses sunglasses eyeglasses goggles spectacles binoculars scissors shears pliers tongs clippers calipers "

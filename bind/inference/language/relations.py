@@ -11,6 +11,7 @@ from bind.inference.language.reading import Link
 from bind.inference.naming import SAME_OBJECT
 
 _OVERHEAD = english.words("umbrella parasol")
+_RIDDEN = english.words("horse pony donkey camel bicycle motorcycle scooter bench chair couch")
 _COMPANY = english.PEOPLE | english.words("dog cat horse")  # one is with them by being near
 
 
@@ -63,6 +64,8 @@ def fit(link: Link, subject: str, other: str, subjects: Array, others: Array) ->
             & (a.y < b.y + 0.3 * b.height)
         )
         holds = rests | (subject_inside > 0.8)
+        if english.head(subject) in english.PEOPLE and english.head(other) in _RIDDEN:
+            holds &= a.height > 0.35 * b.height  # onlookers far behind a horse lie within its box too
     elif link == "in":
         holds = (subject_inside > 0.6) | (over_it & (subject_inside > 0.15) & (a.bottom < b.bottom))
     elif link in ("left of", "right of"):

@@ -19,7 +19,7 @@ from bind.inference.naming import BROAD
 
 # A second thing's confidence. Where it lies is evidence too, so it needs less than a box on its own does.
 POSSIBLE, PRESENT = 0.05, 0.25
-CROP_SAY = 3  # the most that a person's crop adds to its logit, or takes from it
+CROP_SAY = -2, 3  # the most that a person's crop takes from its logit, and adds to it
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,7 +129,7 @@ def related(
 
 def believed(confidence: Array, crop_logit: Array | float = 0) -> NDArray[np.bool_]:
     """Whether a second thing is there, given how much its owner's crop looks like having one."""
-    return logit(confidence) + np.clip(crop_logit, -CROP_SAY, CROP_SAY) >= logit(PRESENT)
+    return logit(confidence) + np.clip(crop_logit, *CROP_SAY) >= logit(PRESENT)
 
 
 def _one_owner(fits: Array, confidence: Array, sure: float) -> Array:

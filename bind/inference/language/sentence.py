@@ -10,6 +10,8 @@ from bind.inference.language.places import Array
 from bind.inference.language.reading import Relation, Target, Thing
 from bind.text import SHOWN, listed, normal_form
 
+_SCENERY = english.words("sky water sea ground floor grass snow sand beach road street sidewalk wall ceiling")
+
 
 class Tally(NamedTuple):
     """What there is to count of one target."""
@@ -101,6 +103,8 @@ def _with_article(thing: Thing, odd: frozenset[str]) -> str:
     noun = _noun(thing, odd)
     if thing.place:
         return f"the {thing.place.text()} {noun}"
+    if noun in _SCENERY:
+        return f"the {noun}"
     if thing.meaning in odd or english.head(noun) in english.AS_THEY_ARE | english.UNCOUNTED:
         return noun
     return f"{'an' if noun[0] in 'aeiou' and not noun.startswith(('uni', 'eu')) else 'a'} {noun}"

@@ -9,6 +9,7 @@ from bind.inference.language.evidence import Evidence
 from bind.inference.language.places import spans
 from bind.inference.language.plan import Plan
 from bind.inference.language.reading import Place
+from bind.inference.language.relations import fit
 from bind.inference.language.selection import believed
 
 LEFT, MIDDLE, RIGHT = (0, 100, 100, 400), (200, 50, 350, 450), (360, 120, 440, 380)
@@ -80,6 +81,11 @@ def test_an_object_that_two_targets_mean_has_one_row_and_counts_for_both():
     assert {row.xyxy: row.name for row in found.shown(0.4)}[RIGHT] == "people without helmet"
     assert len(found.shown(0.4)) == 3
     assert "3 people. 2 have no helmet." in found.sentence(0.4)
+
+
+def test_an_onlooker_behind_a_horse_is_not_on_it():
+    people, horse = np.array([(180, 20, 260, 250), (110, 150, 130, 180)]), np.array([(100, 100, 400, 350)])
+    assert fit("on", "person", "horse", people, horse)[:, 0].tolist() == [1, 0]
 
 
 def test_a_faint_second_thing_needs_its_owners_crop_and_a_sure_one_does_not():
