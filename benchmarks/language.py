@@ -9,6 +9,7 @@ import time
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import supervision as sv
@@ -27,7 +28,7 @@ from bind.inference.language import read
 from bind.inference.language.resolution import resolve
 from bind.inference.scene import Scene
 
-Boxes = NDArray[np.float32]
+Boxes = NDArray[Any]
 CLEAR_GAP, CLEAR_RATIO = 0.05, 1.3  # of the picture's side, and of areas: below them a person would hesitate too
 PHOTOS_A_NOUN = 8
 
@@ -145,7 +146,7 @@ def languages(detector: Detector, data: LabelledSet) -> None:
     """Each noun on some photos that hold it. In quotes it passes the lexicon by, as every noun outside it does."""
     ids = {category.name: category.id for category in data.categories}
     results: dict[tuple[str, str], list[Result]] = defaultdict(list)
-    samples = []
+    samples: list[Sample] = []
     for noun, words in NOUNS.items():
         for sample in [sample for sample in data.samples if noun in sample.present][:PHOTOS_A_NOUN]:
             boxes = tuple(box for box in sample.boxes if box.label == noun)

@@ -46,7 +46,7 @@ def owning(detector: "Detector", scene: Scene, seen: Evidence) -> Iterator[tuple
             possible = seen.possible(number, relation) & (boxes.confidence >= WORTH_A_CROP * seen.sure)[:, None]
             for thing in relation.others:
                 if relations.has_one_owner(relation.link, thing.meaning) and _shows_in_a_crop(thing.meaning, seen):
-                    owners = itertools.compress(boxes.found, possible[:, seen.second_boxes.meant[thing]].any(1))
+                    owners = itertools.compress(boxes.found, map(any, possible[:, seen.second_boxes.meant[thing]]))
                     for found in itertools.islice(owners, MOST_OWNERS):
                         margin = _margin(detector, scene, found.xyxy, [f"person with a {thing.meaning}", "person"])
                         yield (number, found.xyxy, thing.meaning), margin
