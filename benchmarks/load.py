@@ -100,7 +100,7 @@ class Load:
                     self.searches.append(search.run(self.server))
                 kind = "a new word"
 
-    def without_pause(self, kind: str, number: int, photos: list[Path], text: str) -> None:
+    def without_pause(self, number: int, kind: str, photos: list[Path], text: str) -> None:
         for photo in itertools.takewhile(lambda _: time.monotonic() < self.end, photos):
             self.searches.append(Search(kind, visitor_id(number), photo, text).run(self.server))
 
@@ -135,7 +135,7 @@ def main() -> None:
         visits = [pool.submit(load.search, n, photos[n * PHOTOS :][:PHOTOS], data.names) for n in range(SEARCHERS)]
         busy = [("a crowd", dense[n::CROWDS], crowds.names[0]) for n in range(CROWDS)]
         busy.append(("a batch's photo", photos[SEARCHERS * PHOTOS :], ", ".join(data.names[:3])))
-        visits += [pool.submit(load.without_pause, kind, SEARCHERS + n, *rest) for n, (kind, *rest) in enumerate(busy)]
+        visits += [pool.submit(load.without_pause, number, *task) for number, task in enumerate(busy, SEARCHERS)]
         outcome, lesson_seconds = pool.submit(load.teach).result()
         for visit in visits:
             visit.result()  # raises if a request failed

@@ -67,9 +67,10 @@ class Api:
             raise InputError(f"That is {count} things to look for, and the server takes {MAX_WORDS} at a time.")
         scene = self.engine.scene(photo, call)
         self.engine.read(phrases, call)
-        [answer] = deque(call.steps(resolve(detector, scene, reading, closer=closer)), 1)
-        found = answer.detections(detector.threshold if confidence is None else confidence)
-        return as_json(Sample(photo.name, Path(photo.path), scene.size, boxes_of(found)))
+        [result] = deque(call.steps(resolve(detector, scene, reading, closer=closer)), 1)
+        threshold = detector.threshold if confidence is None else confidence
+        found = Sample(photo.name, Path(photo.path), scene.size, boxes_of(result.detections(threshold)))
+        return as_json(found) | {"sentence": result.sentence(threshold), "reading": reading.model_dump(mode="json")}
 
     def _call(self) -> Call:
         """A generator would hear of a caller's leaving, but would change what plain HTTP callers receive."""

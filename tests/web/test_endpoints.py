@@ -22,9 +22,9 @@ def client(url):
 
 
 def test_the_detect_endpoint_gives_the_command_lines_json(client, detector, monkeypatch, capsys):
-    answer = client.predict(handle_file(photo("coffee")), "cup, mug, spoon", api_name="/detect")
+    answer = client.predict(handle_file(photo("coffee")), "cup, coffee cup, spoon", api_name="/detect")
     monkeypatch.setattr("bind.cli.options.load_detector", lambda args: detector)
-    assert main(["detect", str(photo("coffee")), "--find", "cup, mug, spoon", "--json"]) == 0
+    assert main(["detect", str(photo("coffee")), "--find", "cup, coffee cup, spoon", "--json"]) == 0
     assert [answer] == [printed | {"photo": "coffee.jpg"} for printed in json.loads(capsys.readouterr().out)]
     assert sorted(len(box["also"]) for box in answer["detections"]) == [0, 1]  # the cup is one row
 
