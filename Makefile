@@ -7,9 +7,11 @@ run: .venv/requirements.txt
 	$(BIN)/python app.py
 
 test: .venv/requirements-dev.txt .venv/browser
+	node --test tests/web/page/workspace/*.test.js
 	$(BIN)/python -m pytest
 
-lint: .venv/requirements-dev.txt
+lint: .venv/requirements-dev.txt node_modules/.package-lock.json
+	node_modules/.bin/biome ci --error-on-warnings
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports
@@ -29,6 +31,11 @@ package: .venv/requirements-dev.txt
 .venv/requirements-dev.txt: requirements-dev.txt .venv/requirements.txt
 	$(BIN)/python -m pip install --quiet -r $<
 	cp $< $@
+
+# Only the linter for the page's scripts: the page itself needs no package and no build.
+node_modules/.package-lock.json: package-lock.json
+	@command -v npm >/dev/null || { echo "Linting the page needs Node.js 20 or newer, with npm."; exit 1; }
+	npm ci --silent
 
 # The tests use the Chromium on PATH, or else Playwright's own.
 .venv/browser: .venv/requirements-dev.txt

@@ -42,9 +42,9 @@ class Search:
     answer: Any = None
 
     def start(self, server: Server) -> Iterator[dict[str, Any]]:
-        fields = {"photo": server.upload(self.photo), "text": self.text, "closer": None, "visitor": self.visitor}
+        fields = {"photo": server.upload(self.photo), "text": self.text, "visitor": self.visitor}
         self.sent = time.time()
-        return server.messages("search", fields | {"explain": self.kind != "a batch's photo"})
+        return server.messages("search", fields | {"background": self.kind == "a batch's photo"})
 
     def run(self, server: Server) -> "Search":
         for message in self.start(server):
@@ -73,9 +73,10 @@ def visitor_id(number: int) -> str:
 
 def lesson(server: Server) -> Any:
     files = [server.upload(ASSETS / "toys.zip")]
-    captions = [photo["caption"] for photo in server.call("pair", {"files": files})["photos"]]
-    words = {index: ",".join(said) for index, said in enumerate(server.call("words", {"captions": captions}))}
-    return server.call("teach", {"files": files, "words": words})["outcome"]
+    photos = server.call("pair", {"files": files})["photos"]
+    words = server.call("words", {"captions": [photo["caption"] for photo in photos]})
+    rows = [{"key": photo["key"], "words": ",".join(said)} for photo, said in zip(photos, words, strict=True)]
+    return server.call("teach", {"files": files, "photos": rows})["outcome"]
 
 
 class Load:

@@ -23,13 +23,10 @@ MODES = "RGB", "RGBA", "I;16"
 
 def requests_for(photo: dict[str, str]) -> dict[str, tuple[str, dict[str, Any]]]:
     box = {"label": 0, "confidence": 0.9, "xyxy": (10, 10, SIDE - 10, SIDE - 10)}
-    labelled = {
-        "classes": [{"name": "cat", "colour": "#ff0000"}],
-        "photos": [{"photo": photo, "size": (SIDE, SIDE), "boxes": [box]}],
-    }
+    labelled = {"classes": ["cat"], "photos": [{"photo": photo, "boxes": [box], "checked": [0]}]}
     return {
         "previews": ("preview", {"photo": photo}),
-        "searches": ("search", {"photo": photo, "text": "cat", "closer": False}),
+        "searches": ("search", {"photo": photo, "text": "cat"}),
         "pictures with boxes": ("download", labelled | {"kind": "picture"}),
         "crops": ("download", labelled | {"kind": "crops"}),
     }
@@ -48,7 +45,7 @@ def main() -> None:
         print(f"With the models loaded: {server.peak_memory() / 10**9:.2f} GB")
         cat.resize(PHONE).save(path := Path(folder) / "phone.jpg")
         for _ in range(MAX_CACHED_BYTES // (4 * math.prod(PHONE))):
-            server.call("encode", {"photo": server.upload(path)})
+            server.call("suggest", {"photo": server.upload(path)})
         print(f"With a full cache of photos: {server.peak_memory() / 10**9:.2f} GB")
         for name in visitors[0]:
             for call in [pool.submit(server.call, *visitor[name]) for visitor in visitors]:

@@ -34,9 +34,11 @@ def check(python: Path, serve: Sequence[str], folder: Path) -> None:
     with Server([python, *serve], folder) as server:
         assert server.get("/bind/static/main.js") == (CHECKOUT / "bind/web/static/main.js").read_bytes()
         assert server.get("/bind/assets/cat.jpg") == (CHECKOUT / "assets/cat.jpg").read_bytes()
-        [found] = server.call("search", {"photo": server.upload(assets / "cat.jpg"), "text": "a feline"})["findings"]
-        assert found["boxes"][0]["confidence"] > 0.4
-        lesson = {"files": [server.upload(assets / "toys.zip")], "words": dict.fromkeys((0, 2, 4, 6, 8), "pip")}
+        found = server.call("search", {"photo": server.upload(assets / "cat.jpg"), "text": "a feline"})["objects"]
+        assert found[0]["confidence"] > 0.4
+        files = [server.upload(assets / "toys.zip")]
+        photos = server.call("pair", {"files": files})["photos"][:10:2]
+        lesson = {"files": files, "photos": [{"key": photo["key"], "words": "pip"} for photo in photos]}
         assert server.call("teach", lesson)["outcome"]["words"] == ["pip"]
 
 

@@ -13,7 +13,6 @@ from PIL import Image
 
 from bind.data.drawing import COLOURS, annotate
 from bind.data.names import file_stem, unique_stems
-from bind.data.pictures import to_unit
 from bind.data.sample import Box, Sample
 from bind.data.sets import FORMATS
 from bind.data.tables import BOXES_FILE, COUNTS_FILE, boxes_table, counts_table
@@ -57,13 +56,6 @@ def named_boxes(sample: Sample) -> Iterator[tuple[str, Box]]:
         stem = file_stem(box.label or "")
         seen[stem.casefold()] += 1
         yield f"{stem}-{seen[stem.casefold()]}", box
-
-
-def write_crops(sample: Sample, target: Path) -> None:
-    picture = sample.picture()
-    with new_zip(target) as archive:
-        for stem, box in named_boxes(sample):
-            archive.writestr(f"{stem}.jpg", encoded(picture.part(to_unit(box.xyxy, picture.size)).image))
 
 
 def write_data_set(

@@ -8,6 +8,7 @@ from bind.data.cutouts import cut_out, without_background
 from bind.data.exports import encoded, named_boxes, new_zip
 from bind.data.hiding import Style, hide
 from bind.data.names import kept_stems, portable
+from bind.data.pictures import to_unit
 from bind.data.sample import Sample
 
 LOSSLESS = (".png", ".gif", ".bmp", ".tif", ".tiff")
@@ -24,6 +25,12 @@ def hidden(sample: Sample, style: Style = "blur") -> Files:
     picture, suffix = sample.picture(), hidden_suffix(sample.name)
     hide(picture.image, (box.xyxy for box in sample.boxes), picture.size, style)
     yield suffix, encoded(picture.image, "PNG" if suffix == ".png" else "JPEG")
+
+
+def crops(sample: Sample) -> Files:
+    picture = sample.picture()
+    for stem, box in named_boxes(sample):
+        yield f".{stem}.jpg", encoded(picture.part(to_unit(box.xyxy, picture.size)).image)
 
 
 def cutouts(sample: Sample) -> Files:

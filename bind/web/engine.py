@@ -8,13 +8,13 @@ from concurrent.futures import Future
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bind.data.pictures import TILED_SIDE, load_picture
+from bind.data.pictures import TILED_SIDE, Picture, load_picture
 from bind.errors import InputError
 from bind.files import ASSETS, content_key
 from bind.web.calls import PULSE, Call
 from bind.web.decoding import room_for
 from bind.web.refusals import is_disk_full
-from bind.web.scenes import Scenes
+from bind.web.scenes import Key, Scenes
 from bind.web.scheduler import Pace, Scheduler
 from bind.web.uploads import Upload, Uploads
 
@@ -64,8 +64,7 @@ class Engine:
     def scene(self, photo: Upload, call: Call) -> "Scene":
         """The photo, ready for a first answer. Each visitor has their own, so no quick answer tells of another's."""
         path = self.uploads.find(photo)
-        detector, content = self.detector(call), content_key(path)
-        key = str(path) if call.anonymous else call.visitor, content
+        detector, key = self.detector(call), _key(path, call)
         scene = self.scenes.get(key)
         if scene and _is_encoded(scene):
             return scene
@@ -78,6 +77,16 @@ class Engine:
             _encode(detector, scene, call)
         self.scenes.sweep()
         return scene
+
+    def encoded(self, path: Path, call: Call) -> "Scene | None":
+        """This visitor's scene of the photo, if it is at hand."""
+        scene = self.scenes.get(_key(path, call))
+        return scene if scene and _is_encoded(scene) else None
+
+    def picture(self, photo: Upload, call: Call) -> Picture:
+        """The scene's, without a pass of the towers where there is no scene."""
+        path = self.uploads.find(photo)
+        return (self.encoded(path, call) or _decode(self.detector(call), path, photo.name)).picture
 
     def read(self, phrases: Iterable[str], call: Call) -> None:
         """Embeds a long list of phrases ahead of its search, which would otherwise do them all in one unit."""
@@ -114,6 +123,10 @@ class Engine:
                 self._loading = Future()
                 threading.Thread(target=load, args=[self._loading], daemon=True).start()
             return self._loading
+
+
+def _key(path: Path, call: Call) -> Key:
+    return str(path) if call.anonymous else call.visitor, content_key(path)
 
 
 def _decode(detector: "Detector", path: Path, name: str) -> "Scene":

@@ -117,7 +117,7 @@ def test_a_space_is_uploaded_as_it_is_staged(hub, tmp_path):
         f"{SIGLIP.hub_id} {WEIGHTS},{TOKENIZER} {SIGLIP.revision}",
     ]
     assert card.app_file in staged
-    assert {"bind/inference/language/lexicon.txt", "bind/web/static/page.css"} <= set(staged)
+    assert {"bind/inference/language/lexicon.txt", "bind/web/static/styles/base.css"} <= set(staged)
     assert not [name for name in staged if name.endswith(".pyc")]
     assert len(card.short_description) <= 60
     requirements = staged["requirements.txt"].decode()

@@ -15,6 +15,7 @@ from PIL import Image
 
 from bind.data import exports, tables
 from bind.data.drawing import annotate, caption, share_boxes
+from bind.data.finishing import crops
 from bind.data.lettering import runs
 from bind.data.names import unique_stems
 from bind.data.sample import Box, Sample
@@ -86,11 +87,9 @@ def test_each_script_of_a_label_gets_a_font_that_has_it():
     assert pieces[0][1] == pieces[2][1] != pieces[1][1]
 
 
-def test_crops(labelled, tmp_path):
-    exports.write_crops(labelled, tmp_path / "crops.zip")
-    with zipfile.ZipFile(tmp_path / "crops.zip") as archive:
-        sizes = {name: Image.open(archive.open(name)).size for name in archive.namelist()}
-    assert sizes == {"cmd_c_calc_a1-1.jpg": (100, 200), "b_猫_b_yes-1.jpg": (240, 290)}
+def test_crops(labelled):
+    sizes = {ending: Image.open(io.BytesIO(content)).size for ending, content in crops(labelled)}
+    assert sizes == {".cmd_c_calc_a1-1.jpg": (100, 200), ".b_猫_b_yes-1.jpg": (240, 290)}
 
 
 @pytest.mark.parametrize(

@@ -40,12 +40,23 @@ def browser():
         yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS)
 
 
+@pytest.fixture(scope="session")
+def counts_in(detector, scenes):
+    """What the page's chips must say of an example photo: the library's answer, whatever the weights."""
+
+    def counts_in(name, words):
+        found = list(detector.detect(scenes[name], words).data["class_name"])
+        return [f"{word} {found.count(word)}" for word in words]
+
+    return counts_in
+
+
 @pytest.fixture
 def visit(browser, url):
     visitors = []
 
     def visit(**options):
-        visitors.append(Visitor(browser.new_context(**{"viewport": {"width": 1280, "height": 1000}} | options), url))
+        visitors.append(Visitor(browser.new_context(**{"viewport": {"width": 1280, "height": 800}} | options), url))
         return visitors[-1]
 
     yield visit

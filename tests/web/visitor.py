@@ -5,40 +5,70 @@ from pathlib import Path
 import numpy as np
 from playwright.sync_api import expect
 
+# A search, a preview or an outline that is running, or a photo that waits for its search.
+BUSY = "#status progress, .waiting, #stage-message:text('Opening'), #batch:has-text('to search')"
+
 
 class Visitor:
-    def __init__(self, context, url):
-        self.page, self.errors, self.calls = context.new_page(), [], []
+    def __init__(self, context, url, frame=None):
+        """`frame` selects the iframe that holds the page, if one does."""
+        self.page, self.errors, self.calls, self._running = context.new_page(), [], [], set()
         self.page.set_default_timeout(60_000)
-        self.page.on("pageerror", lambda error: self.errors.append(error.message))
-        self.page.on("request", lambda r: r.method == "POST" and self.calls.append(r.url.rpartition("/")[2]))
+        self.page.on("pageerror", lambda error: self.errors.append(error.stack or error.message))
+        self.page.on("request", self._started)
+        for ending in ("requestfinished", "requestfailed"):
+            self.page.on(ending, lambda request: self._running.discard(request))
         self.page.goto(url)
-        self("#samples button").first.wait_for()
+        self.root = self.page.frame_locator(frame) if frame else self.page
         self.wait()
 
+    def _started(self, request):
+        if "/call/page_" in request.url or request.url.endswith("/upload"):
+            self._running.add(request)
+        if request.method == "POST":
+            self.calls.append(request.url.rpartition("/")[2])
+
     def __call__(self, selector):
-        return self.page.locator(selector)
+        return self.root.locator(selector)
 
     def button(self, name):
-        return self.page.get_by_role("button", name=name, exact=True)
+        return self.root.get_by_role("button", name=name, exact=True)
 
     def wait(self):
         """Until the page has been idle for a moment."""
-        for _ in range(2):
-            self.page.wait_for_timeout(120)
-            expect(self("#status progress")).to_be_hidden()
+        self("#undo").wait_for()
+        idle = 0
+        for _ in range(5000):
+            self.page.wait_for_timeout(60)
+            idle = 0 if self._running or self("#tasks *").or_(self(BUSY).filter(visible=True)).count() else idle + 1
+            if idle == 3:
+                return
+        raise TimeoutError("The page stayed busy.")
 
     def press(self, name):
         self.button(name).first.click()
         self.wait()
 
-    def open(self, path):
-        self("#photo-file").set_input_files(path)
+    def keys(self, *keys):
+        for key in keys:
+            self.page.keyboard.press(key)
+        self.wait()
+
+    def tab(self, name):
+        self.root.get_by_role("tab", name=name, exact=True).click()
+
+    def open(self, *paths):
+        self("#photo-files").set_input_files(paths)
         self.wait()
 
     def find(self, words):
         self("#words").fill(words)
         self("#words").press("Enter")
+        self.wait()
+
+    def reload(self):
+        self.page.reload()
+        self._running.clear()
         self.wait()
 
     def counts(self):
@@ -51,16 +81,36 @@ class Visitor:
         corners = np.array([[r["left"], r["top"], r["right"], r["bottom"]] for r in rects]).reshape(-1, 4)
         return (corners - [photo["x"], photo["y"]] * 2) / ([photo["width"], photo["height"]] * 2) * (size * 2)
 
-    def drag(self, xyxy, size, frame="#stage"):
-        self(frame).scroll_into_view_if_needed()
+    def on_screen(self, points, size, frame="#stage"):
         photo = self(f"{frame} img").bounding_box()
-        start, end = np.reshape(xyxy, (2, 2)) / size * [photo["width"], photo["height"]] + [photo["x"], photo["y"]]
+        return np.reshape(points, (-1, 2)) / size * [photo["width"], photo["height"]] + [photo["x"], photo["y"]]
+
+    def click(self, xyxy, size):
+        """On the middle of a box."""
+        self.page.mouse.click(*self.on_screen(xyxy, size).mean(0))
+
+    def drag(self, xyxy, size, frame="#stage"):
+        start, end = self.on_screen(xyxy, size, frame)
         self.page.mouse.move(*start)
         self.page.mouse.down()
         self.page.mouse.move(*end, steps=3)
         self.page.mouse.up()
 
-    def download(self, name):
+    def draw(self, xyxy, size, name):
+        self.drag(xyxy, size)
+        self("#box-name").fill(name)
+        self.press("Add as a box")
+
+    def download(self, control):
         with self.page.expect_download() as started:
-            self.button(name).click()
+            control.click()
         return Path(started.value.path())
+
+    def save(self, kind):
+        self("#save-as").select_option(kind)
+        self.wait()
+        return self.download(self("#save"))
+
+    def sees(self, selector):
+        """That it is wholly in the window, without scrolling."""
+        expect(self(selector)).to_be_in_viewport(ratio=0.99)
