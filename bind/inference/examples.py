@@ -13,7 +13,7 @@ from bind.model.alignment import Alignment, Cutout
 from bind.model.boxes import iou
 from bind.model.prompts import Prompts
 
-ALIKE = 0.75  # the likeness from which a box may be a rejected one's look-alike
+ALIKE = 0.85  # the likeness from which a box may be a rejected one's look-alike
 MARGIN = 0.05  # by which it must be more like that than like what was wanted
 
 

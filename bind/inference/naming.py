@@ -17,7 +17,7 @@ FAINT = 0.02  # a box below this confidence takes no part: no slider goes so low
 SAME_IF_AKIN, SAME_OBJECT = 0.55, 0.75
 AKIN = 0.2  # the cosine of two centred words
 RIVAL = 0.05  # the confidence from which a second word contests an object
-CROP_SAY, BOX_SAY = 100, 1.5  # of a crop's cosine and of a box's logit, in a name's merit
+CROP_SAY, BOX_SAY = 100, 0.8  # of a crop's cosine and of a box's logit, in a name's merit
 HANDICAP = 1.0  # of a broad word's merit
 # Words for whole families of things. A narrower word that fits need not be as sure as they are.
 BROAD = frozenset(
