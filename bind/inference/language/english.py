@@ -103,3 +103,7 @@ def plural(phrase: str) -> str:
 
 def is_plural(phrase: str) -> bool:
     return singular(phrase) != phrase or head(phrase) in words("skis grapes beans noodles vegetables cattle")
+
+
+def is_adjective(word: str) -> bool:
+    return word in COLOURS or dictionary().get(word) in ("JJ", "VBG", "VBN")

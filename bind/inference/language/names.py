@@ -39,7 +39,7 @@ def _any_of(names: Iterable[str]) -> re.Pattern[str]:
 def _listed() -> re.Pattern[str]:
     lines = Path(__file__).with_name("names.txt").read_text(encoding="utf-8").splitlines()
     names = [name for line in lines if line[0] != "#" for name in line.split(", ")]
-    splittable = re.compile("[ '\u3041-\u3096]|有.|显示")  # hiragana spell Japanese particles too
+    splittable = re.compile("[ '\u3041-\u3096]|有.")  # hiragana spell Japanese particles too
     foreign = [word for row in lexicon.rows() for cell in row[1:] for word in cell if splittable.search(word)]
     return _any_of(names + foreign)
 

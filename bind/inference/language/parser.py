@@ -10,7 +10,7 @@ from bind.inference.language.emoji import EMOJI, noun_of
 from bind.inference.language.grammar import Grammar, NotUnderstood
 from bind.inference.language.lexicon import CJK
 from bind.inference.language.meaning import canonical, is_english
-from bind.inference.language.names import Names
+from bind.inference.language.names import HIDDEN, Names
 from bind.inference.language.reading import Reading, Target, Thing
 from bind.inference.language.requests import TRY, spell_out, unwrap
 from bind.inference.queries import MAX_QUERIES
@@ -21,6 +21,8 @@ MAX_TEXT = 200_000
 _BULLET = re.compile(r"^(?:[-–—*+>]+ ?|\(?(?:\d{1,3}|[a-z])[.)] )", re.MULTILINE)
 _STOP = re.compile(rf"({SEPARATORS}|[.?？!！。¿¡|/／•·・●▪◦‣…()（）\[\]]| [-–—] )")
 _HEADING = re.compile(r"^[^:\n,.]{0,60}\b(?:find|detect|for|list|objects|things|items|following|these):", re.I | re.M)
+_SAYS_SOMETHING = re.compile(rf"[^\W_]|[{HIDDEN}]|{EMOJI.pattern}")
+_GLUED_EMOJI = re.compile(rf"(?<=\w)(?={EMOJI.pattern})|(?<=[\U0001f300-\U0001faff])(?=\w)")
 _EMOJI_RUN = re.compile(rf"({EMOJI.pattern}) ?(?={EMOJI.pattern})")
 _COURTESIES = ("face", "hand", "heart", "person with folded hands")  # among words, these emoji ask for nothing
 
@@ -71,7 +73,8 @@ def _targets(text: str, taught: frozenset[str], given: frozenset[str]) -> tuple[
 
 def _clauses(text: str) -> list[tuple[str, bool]]:
     """Each stretch between stops, and whether it ends in a question mark."""
-    pieces = [*_STOP.split(_EMOJI_RUN.sub(r"\1,", _BULLET.sub("", _HEADING.sub("", text)))), ""]
+    text = _BULLET.sub("", _HEADING.sub("", text))
+    pieces = [*_STOP.split(_EMOJI_RUN.sub(r"\1,", _GLUED_EMOJI.sub(" ", text))), ""]
     clauses = [
         (piece.strip(' :*"“”'), stop in ("?", "？")) for piece, stop in zip(pieces[::2], pieces[1::2], strict=True)
     ]
@@ -82,7 +85,8 @@ def _clauses(text: str) -> list[tuple[str, bool]]:
     return [
         (clause, is_question)
         for clause, is_question in clauses
-        if clause and not (worded and EMOJI.fullmatch(clause) and noun_of(clause) in _COURTESIES)
+        if _SAYS_SOMETHING.search(clause)
+        and not (worded and EMOJI.fullmatch(clause) and noun_of(clause) in _COURTESIES)
     ]
 
 
@@ -93,8 +97,8 @@ def _thing(words: str, names: Names, taught: frozenset[str], language: str | Non
         return Thing(name=name, meaning=normal_form(name), written=f"«{name}»" if '"' in name else f'"{name}"')
     name = names.restore(words)
     without_emoji = " ".join(EMOJI.sub(" ", name).split())
-    if without_emoji and normal_form(without_emoji) not in english.COLOURS and normal_form(name) not in taught:
-        name = without_emoji  # as in "dog 🐶"
+    if without_emoji and not english.is_adjective(without_emoji.lower()) and normal_form(name) not in taught:
+        name = without_emoji  # as in "dog 🐶", and not in "big 🐶"
     meaning = canonical(name, taught, language)
     return Thing(
         name=name, meaning=meaning, written=name if not language or canonical(name, taught) == meaning else meaning

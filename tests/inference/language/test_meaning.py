@@ -41,6 +41,7 @@ def test_each_row_of_the_lexicon_is_whole_and_its_plural_leads_back():
         noun = row[0][0]
         assert len(row) == 1 + len(lexicon.LANGUAGES)
         assert canonical(noun) == noun
+        assert all([target.name for target in read(word).targets] == [word] for words in row for word in words)
         assert canonical(plural(noun)) in (noun, plural(noun))
 
 
