@@ -21,7 +21,7 @@ from bind.data.sets import read_labelled
 from bind.inference.hiding import FACES_AND_PLATES, to_hide
 
 COVERED = 0.9  # of a labelled box's pixels
-CROWD, TALL = 8, 100  # a crowded photo has so many people of at least so many pixels
+TALL = 100  # pixels; the crowded photos are those with the most people so tall
 CELL, ACROSS = (900, 680), 2  # a sheet's
 
 
@@ -48,11 +48,13 @@ def coverage(detector: Detector, samples: list[Sample], label: str) -> None:
     print(f"{covered} of {len(shares)} are at least {COVERED:.0%} covered; {np.mean(areas):.0%} of a photo is hidden.")
 
 
+def _people_near(sample: Sample) -> int:
+    return sum(box.label == "person" and not box.crowd and box.size[1] >= TALL for box in sample.boxes)
+
+
 def sheets(detector: Detector, samples: list[Sample], count: int, folder: Path) -> None:
     """What would be hidden is tinted and not blurred, so that covered and missed faces can both be counted."""
-    crowded = [
-        s for s in samples if sum(b.label == "person" and not b.crowd and b.size[1] >= TALL for b in s.boxes) >= CROWD
-    ]
+    crowded = sorted(samples, key=lambda sample: -_people_near(sample))
     folder.mkdir(parents=True, exist_ok=True)
     areas = []
     for start in range(0, len(chosen := crowded[:count]), ACROSS**2):
