@@ -11,7 +11,7 @@ from bind.errors import InputError
 
 Style = Literal["blur", "pixelate", "cover"]
 STYLES = get_args(Style)
-PADDING, LEAST_PADDING = 0.15, 2  # of the box's mean side, and in pixels
+PADDING, LEAST_PADDING = 0.2, 2  # of the box's mean side, and in pixels
 CELLS_ACROSS, CELLS_ALONG = 3, 6  # the most mean colours that are left along a box's short and long side
 
 

@@ -78,7 +78,7 @@ def test_a_hidden_photo_is_upright_bare_and_untouched_elsewhere(tmp_path):
         sample = Sample(name, tmp_path / "a.jpg", (400, 600), (Box((100, 100, 200, 200), "cup"),))
         [(suffix, content)] = finishing.hidden(sample, "cover")
         expected = np.array(sample.picture().image)
-        expected[85:215, 85:215] = 0
+        expected[80:220, 80:220] = 0
         assert (suffix, b"secret" in content, b"Exif" in content) == (name[1:].lower(), False, False)
         assert np.abs(np.asarray(Image.open(io.BytesIO(content)), dtype=float) - expected).mean() <= error
 
