@@ -1,33 +1,38 @@
-"""Teaches on the `teach-` sets, with captions made from their labels and no boxes, and scores on the `eval-` sets.
+"""Teaches on the `teach-` sets and scores the first answer on the `eval-` sets.
 
-python -m benchmarks.tuning data accuracy
-python -m benchmarks.tuning data cost
+python -m benchmarks.tuning data boxes
+python -m benchmarks.tuning data captions
+python -m benchmarks.tuning data time
 """
 
 import argparse
+import functools
 import random
-import resource
+import statistics
 import time
-from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from tqdm import tqdm
+import torch
 
 from benchmarks.remembered import load_detector
 from bind import Detector
-from bind.checkpoint.tuning import Tuning
 from bind.data.captions.words import words_of
+from bind.data.pictures import TILED_SIDE
 from bind.data.sample import LabelledSet, Sample
 from bind.data.sets import read_labelled
-from bind.evaluation.metrics import Result, at_threshold, score
+from bind.evaluation.metrics import at_threshold, score
 from bind.evaluation.run import evaluate
 from bind.inference.scene import Scene
-from bind.tuning.lesson import Lesson
+from bind.tuning.lesson import Lesson, Outcome
 from bind.tuning.syllabus import Syllabus
 
-SETS, SEEDS, MADE_UP = ("aquarium", "bccd", "chess", "hardhat", "pothole"), (0, 1, 2), ("zorb", "blicket", "wug")
+WILD = "aquarium bccd bikeparts chess flying football fruit hardhat money pothole raccoon rebar".split()  # noqa: SIM905
+CAPTIONED = ("hardhat", "raccoon", "bccd", "chess", "pothole", "aquarium")
+SEEDS, MADE_UP = (0, 1, 2), ("zorb", "blicket", "wug")
+EVERYDAY, UNTAUGHT = 50, ("person", "chair", "cup")  # photos of `val-coco`, and words that no set teaches
 
 
 def read(folder: Path, word: str | None = None) -> LabelledSet:
@@ -42,93 +47,120 @@ def read(folder: Path, word: str | None = None) -> LabelledSet:
     return LabelledSet(samples, [data.categories[0]._replace(name=word)])
 
 
-def captioned(data: LabelledSet, count: int, seed: int) -> list[Sample]:
-    samples = random.Random(seed).sample([sample for sample in data.samples if sample.boxes], count)
+def chosen(data: LabelledSet, count: int, seed: int) -> list[Sample]:
+    boxed = [sample for sample in data.samples if sample.boxes]
+    return random.Random(seed).sample(boxed, min(count, len(boxed)))
+
+
+def captioned(samples: Sequence[Sample]) -> list[Sample]:
     words = words_of([["a photo of a " + " and a ".join(sorted(sample.present))] for sample in samples])
     return [Sample(s.name, s.path, captions=(tuple(said),)) for s, said in zip(samples, words, strict=True)]
 
 
-def teach(detector: Detector, photos: list[Sample], seed: int = 0) -> Tuning:
-    *_, last = Lesson(detector, Syllabus.of(photos, seed))
+def encoder(detector: Detector) -> Callable[[Sample], Scene]:
+    """Encodes each photo once."""
+    scenes: dict[Path, Scene] = {}
+
+    def encode(sample: Sample) -> Scene:
+        if sample.path not in scenes:
+            scenes[sample.path] = detector.encode(sample.picture(TILED_SIDE))
+        return scenes[sample.path]
+
+    return encode
+
+
+def teach(detector: Detector, photos: list[Sample], encode: Callable[[Sample], Scene], seed: int = 0) -> Outcome:
+    *_, last = Lesson(detector, Syllabus.of(photos, seed), {photo: encode(photo) for photo in photos})
     assert last.outcome
-    return last.outcome.tuning
+    return last.outcome
 
 
-def judged(detector: Detector, data: LabelledSet, scenes: list[Scene]) -> tuple[float, float, float]:
-    scores = score(data, results := evaluate(detector, data, scenes=scenes))
+def scored(detector: Detector, data: LabelledSet, encode: Callable[[Sample], Scene]) -> list[float]:
+    """AP50, and the precision and recall at the default confidence."""
+    results = evaluate(detector, data, scenes=list(map(encode, data.samples)), closer=False)
+    scores = score(data, results)
     shown = at_threshold(data, results, scores.verdicts, detector.threshold)
-    return scores.figures["AP50"], shown["precision"], shown["recall"]
+    return [scores.figures["AP50"], shown["precision"], shown["recall"]]
 
 
-def accuracy(folder: Path) -> None:
-    detector, tunings, gains = load_detector(None), {}, []
-    for name in ("raccoon", *SETS):
-        scenes, figures = list[Scene](), []
+def elsewhere(detector: Detector, outcome: Outcome, everyday: Sequence[Scene]) -> str:
+    """What a lesson does in everyday photos."""
+    tuned, ask = detector.with_tuning(outcome.tuning), functools.partial(Detector.detect, closer=False, shared=True)
+    same = all(ask(tuned, scene, UNTAUGHT, 0) == ask(detector, scene, UNTAUGHT, 0) for scene in everyday[:3])
+    boxed = sum(len(ask(tuned, scene, outcome.taught)) > 0 for scene in everyday) if outcome.taught else 0
+    return (
+        f"untaught words {'are the same' if same else 'CHANGED'}; boxes in {boxed} of {len(everyday)} everyday photos"
+    )
+
+
+def summary(figures: Sequence[Sequence[float]]) -> str:
+    ap50, precision, recall = np.array(figures).T
+    spread = f"({ap50.min():.1f} to {ap50.max():.1f})"
+    return f"AP50 {ap50.mean():.1f} {spread}, precision {precision.mean():.0f}, recall {recall.mean():.0f}"
+
+
+def boxes(folder: Path, sets: Sequence[str]) -> None:
+    detector, means = load_detector(), dict[int, list[list[list[float]]]]()
+    everyday = list(map(encoder(detector), read(folder / "val-coco").samples[:EVERYDAY]))
+    for name in sets or WILD:
+        encode, source, data = encoder(detector), read(folder / f"teach-{name}"), read(folder / f"eval-{name}")
+        means.setdefault(0, []).append([scored(detector, data, encode)])
+        print(f"{name}, untaught: {summary(means[0][-1])}")
+        for count in (5, 30):
+            outcomes = [teach(detector, chosen(source, count, seed), encode, seed) for seed in SEEDS]
+            figures = [scored(detector.with_tuning(outcome.tuning), data, encode) for outcome in outcomes]
+            means.setdefault(count, []).append(figures)
+            print(f"{name}, {count} photos: {summary(figures)}; helped: {[each.verdict.helped for each in outcomes]}")
+        print(f"{name}: {elsewhere(detector, outcomes[0], everyday)}", flush=True)
+    for count, by_set in means.items():
+        print(f"mean, {count} photos: {summary(np.mean(by_set, 0))}")
+
+
+def captions(folder: Path, sets: Sequence[str]) -> None:
+    detector = load_detector()
+    everyday = list(map(encoder(detector), read(folder / "val-coco").samples[:EVERYDAY]))
+    for name in sets or CAPTIONED:
+        encode, before, after, outcomes = encoder(detector), list[list[float]](), [], []
         for seed in SEEDS:
             word = MADE_UP[seed] if name == "raccoon" else None
-            data = read(folder / f"eval-{name}", word)
-            scenes = scenes or list(detector.encode_many(sample.path for sample in data.samples))
-            photos = captioned(read(folder / f"teach-{name}", word), 10 if word else 30, seed)
-            tuned = tunings[f"{name} {seed}"] = detector.with_tuning(teach(detector, photos, seed))
-            figures.append([*judged(detector, data, scenes), *judged(tuned, data, scenes)])
-        print(name, "AP50, precision and recall, before and after:", figures, np.mean(figures, 0).round(1), flush=True)
-        gains += [np.mean(figures, 0)] * (name in SETS)
-    print("mean of the five sets, before and after:", np.mean(gains, 0).round(1), flush=True)
-    forgetting(detector, tunings, read(folder / "eval-coco"))
+            source, data = read(folder / f"teach-{name}", word), read(folder / f"eval-{name}", word)
+            before.append(before[0] if before and not word else scored(detector, data, encode))
+            outcomes.append(teach(detector, captioned(chosen(source, 10 if word else 30, seed)), encode, seed))
+            tuned = detector.with_tuning(outcomes[-1].tuning)
+            after.append(scored(tuned, data, encode) if outcomes[-1].taught else before[-1])
+        print(f"{name}: {summary(before)} -> {summary(after)}; {[(o.taught, o.verdict.helped) for o in outcomes]}")
+        print(f"{name}: {elsewhere(detector, outcomes[0], everyday)}", flush=True)
 
 
-def forgetting(detector: Detector, tunings: dict[str, Detector], data: LabelledSet) -> None:
-    """A tuning changes only its own words' prompts, so COCO is searched again only where it has one of them."""
-    words = {name: own.tuning.words for name, own in tunings.items() if own.tuning}
-    changed = [n for n, own in tunings.items() if own.tuning and any(own.tuning.find(c.name) for c in data.categories)]
-    results: dict[str, list[Result]] = {name: [] for name in ("untuned", *changed)}
-    boxed = Counter[tuple[str, str]]()
-    for sample in tqdm(data.samples, "eval-coco", unit="photo"):
-        scene = detector.encode(sample.path)
-        for name, own in results.items():
-            own += evaluate(tunings.get(name, detector), data.only([sample]), scenes=[scene])
-        for name in filter(words.get, words):
-            boxed.update((name, word) for word in set(tunings[name].detect(scene, words[name]).data["class_name"]))
-    for name, own in results.items():
-        scores = score(data, own)
-        print("eval-coco", name, scores.figures | at_threshold(data, own, scores.verdicts, detector.threshold))
-    print(f"{len(tunings) - len(changed)} of {len(tunings)} tunings change no COCO class.")
-    for name, own_words in words.items():
-        print(name, "% of photos boxed:", {word: 100 * boxed[name, word] / len(data.samples) for word in own_words})
+def timing(folder: Path, sets: Sequence[str]) -> None:
+    """In processor time on one thread, so that other work on the machine does not count."""
 
+    def seconds(work: Callable[[], object]) -> float:
+        start = time.process_time()
+        work()
+        return time.process_time() - start
 
-def cost(folder: Path) -> None:
-    detector = Detector.from_pretrained()
-    photos = captioned(read(folder / "teach-bccd"), 30, 0)
-    detector.detect(photos[0].path, "warming up")
-    start = time.perf_counter()
-    for photo in photos:
-        detector.encode(photo.path)
-    encoded = time.perf_counter()
-    teach(detector, photos)
-    print(f"30 photos: tuning takes {(time.perf_counter() - encoded) / (encoded - start):.2f} of encoding", flush=True)
-
-    del detector
-    detector = load_detector(None)  # the towers take the same time for each photo, so they are left out here
-    coco = read(folder / "train-coco")
-    photos = captioned(coco.only(coco.samples[:200]), 180, 0)
-    photos += [photo for name in ("raccoon", *SETS) for photo in captioned(read(folder / f"teach-{name}"), 55, 0)]
-    random.Random(0).shuffle(photos)
-    for photo in photos:
-        detector.encode(photo.path)
-    for count in (125, 250, 500):
-        start = time.perf_counter()
-        teach(detector, photos[:count])
-        seconds, peak = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-        print(f"{count} photos: {seconds / count:.2f} s a photo without the towers, peak {peak:.2f} GB", flush=True)
+    torch.set_num_threads(1)
+    detector, remembering = Detector.from_pretrained(), load_detector()
+    for name in sets or WILD:
+        data, encode = read(folder / f"teach-{name}"), encoder(remembering)
+        photos = chosen(data, 30, 0)
+        scenes = list(map(encode, photos))
+        detector.detect(scenes[0], data.names, closer=False)  # so that the words are read before the clock starts
+        answers = [functools.partial(detector.detect, photo.path, data.names, closer=False) for photo in photos[:3]]
+        answer = statistics.median(map(seconds, answers))
+        lesson = seconds(functools.partial(teach, detector, photos, encode))
+        print(f"{name}: {len(data.names)} words, {lesson:.1f} s, or {lesson / answer:.1f} first answers", flush=True)
 
 
 def main() -> None:
+    parts = {"boxes": boxes, "captions": captions, "time": timing}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("part", choices=("accuracy", "cost"))
+    parser.add_argument("part", choices=parts)
+    parser.add_argument("sets", nargs="*", help="only these, such as hardhat")
     args = parser.parse_args()
-    {"accuracy": accuracy, "cost": cost}[args.part](args.data)
+    parts[args.part](args.data, args.sets)
 
 
 if __name__ == "__main__":

@@ -57,6 +57,10 @@ class Result:
     comparisons: list[Comparison] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
+    def withdrawn(self) -> "Result":
+        """With none of its words taken."""
+        return Result(self.photos, worse=[*self.worse, *(word.name for word in self.words)], notes=self.notes)
+
 
 def unit_boxes(boxes: Iterable[Box], size: tuple[int, int]) -> Tensor:
     """(n, 4) xyxy in the unit square, without those that are empty or lie outside it."""

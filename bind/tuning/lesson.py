@@ -15,7 +15,7 @@ from bind.tuning.boxes.course import BoxCourse
 from bind.tuning.captions.course import CaptionCourse
 from bind.tuning.course import Comparison, Course, Match, Result
 from bind.tuning.syllabus import Syllabus
-from bind.tuning.verdict import Verdict, judge
+from bind.tuning.verdict import Verdict, improved, judge
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +75,7 @@ class Lesson:
         yield Update("Done.", 1, 0, losses, self.outcome)
 
     def _outcome(self, results: Sequence[Result], unreadable: Sequence[str], captioned: bool) -> Outcome:
+        results = [result if improved(result.checks) is not False else result.withdrawn() for result in results]
         taught = Tuning(tuple(word for result in results for word in result.words))
         notes = [*self.syllabus.notes, *unreadable, *(note for result in results for note in result.notes)]
         if worse := [word for result in results for word in result.worse]:

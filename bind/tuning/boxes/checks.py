@@ -11,7 +11,11 @@ from torch import Tensor
 from bind.data.sample import Sample
 from bind.model.boxes import inside, iou
 from bind.tuning.boxes.photos import Labels
-from bind.tuning.verdict import Check, Count
+from bind.tuning.verdict import Check, Count, improved
+
+TOLERANCE = 0.02  # of AP50: a smaller change is noise
+HANDICAP = 0.5  # of AP50, shared among a word's photos: what the checked versions lose by not seeing all of them
+POOLED = 4  # photos' worth of say that the lesson as a whole has on each word
 
 
 class Predicted(NamedTuple):
@@ -50,3 +54,26 @@ def check_of(photo: Sample, labels: Labels, before: Predicted, after: Predicted,
         for found in (before, after)
     )
     return Check(photo, len(labels.things), old, new, (new.right - new.wrong) - (old.right - old.wrong))
+
+
+class Evidence(NamedTuple):
+    """How one word fared on the photos that it had not learned from."""
+
+    checks: list[Check]
+    change: float  # in AP50
+
+    @property
+    def photos(self) -> int:
+        """That show the thing."""
+        return sum(check.things > 0 for check in self.checks)
+
+
+def is_worse(word: Evidence, lesson: Sequence[Evidence], taught_before: bool) -> bool:
+    """Any sign of a fall keeps a taught word. An untaught one has no work to lose, and gets the benefit of the doubt."""
+    gain = sum(check.gain for check in word.checks)
+    if taught_before or not word.photos:
+        return word.change < -TOLERANCE or (word.change <= TOLERANCE and gain < 0)
+    overall = sum(each.photos * each.change for each in lesson) / sum(each.photos for each in lesson)
+    change = (word.photos * word.change + POOLED * overall) / (word.photos + POOLED)
+    fell = change < -TOLERANCE - HANDICAP / word.photos and gain <= 0
+    return fell or (change <= TOLERANCE and improved(word.checks) is False)

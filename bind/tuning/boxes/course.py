@@ -16,13 +16,12 @@ from bind.model.network import ImageEmbedding
 from bind.model.prompts import Prompts
 from bind.model.search import search
 from bind.text import listed
-from bind.tuning.boxes.checks import Predicted, average_precision, check_of
+from bind.tuning.boxes.checks import Evidence, Predicted, average_precision, check_of, is_worse
 from bind.tuning.boxes.heads import Candidates, fit_heads, idle_head
 from bind.tuning.boxes.photos import BoxedPhoto, Labels, assign_folds, training_masks
 from bind.tuning.boxes.prompts import fit_prompts
 from bind.tuning.course import GALLERY, Comparison, Course, Match, Result, Step, digest
 
-TOLERANCE = 0.02  # of AP50: a smaller fall is noise
 TOGETHER = 12  # words whose prompts are fitted at once, which bounds a step's time and memory
 COMPARISONS = 6
 LOOKING = 0.7  # the share of the time that goes to encoding the photos
@@ -118,22 +117,26 @@ class BoxCourse(Course):
         order, kept = ranked(xyxy, confidence, self.settings)
         return Predicted(xyxy[order[kept]], confidence[order[kept]])
 
+    def _evidence(self, trial: Trial, photos: Sequence[BoxedPhoto]) -> Evidence:
+        labels = [trial.labels[index] for index in trial.unseen]
+        before, after = ([found[index] for index in trial.unseen] for found in (trial.before, trial.after))
+        checks = [
+            check_of(photos[index].sample, known, old, new, self.settings.threshold)
+            for index, known, old, new in zip(trial.unseen, labels, before, after, strict=True)
+        ]
+        return Evidence(checks, average_precision(after, labels) - average_precision(before, labels))
+
     def _result(self, trials: Sequence[Trial], photos: Sequence[BoxedPhoto]) -> Result:
         result, accepted = Result(len(photos)), []
-        for trial in trials:
-            name, labels = trial.word.name, [trial.labels[index] for index in trial.unseen]
-            before, after = ([found[index] for index in trial.unseen] for found in (trial.before, trial.after))
-            checks = [
-                check_of(photos[index].sample, known, old, new, self.settings.threshold)
-                for index, known, old, new in zip(trial.unseen, labels, before, after, strict=True)
-            ]
-            change = average_precision(after, labels) - average_precision(before, labels)
-            if change < -TOLERANCE or (change <= TOLERANCE and sum(check.gain for check in checks) < 0):
+        evidence = [self._evidence(trial, photos) for trial in trials]
+        for trial, found in zip(trials, evidence, strict=True):
+            name = trial.word.name
+            if is_worse(found, evidence, taught_before=self.earlier.find(name) is not None):
                 result.worse.append(name)
                 continue
             accepted.append(trial)
             result.words.append(trial.word)
-            result.checks.extend(checks)
+            result.checks.extend(found.checks)
             boxed = [pair for pair in zip(photos, trial.labels, strict=True) if len(pair[1].things)][:GALLERY]
             result.matches.extend(Match(name, photo.sample, known.things[0].tolist()) for photo, known in boxed)
         for index in sorted({index for trial in accepted for index in trial.unseen})[:COMPARISONS]:

@@ -17,9 +17,10 @@ from bind.tuning.boxes.logistic import fit_logistic
 from bind.tuning.boxes.photos import Labels
 
 PAIRED = 0.2  # the IoU from which a box is taken for an attempt at a thing
-STIFFNESS, HUBER = 10.0, 0.1  # the reshaping's ridge penalty, and the error beyond which a pair counts less
+STIFFNESS, HUBER = 2.0, 0.1  # the reshaping's ridge penalty, and the error beyond which a pair counts less
 REGION_FREEDOM, CUE_FREEDOM = 0.2, 0.5  # the prior's standard deviation for each weight of the score
 DELETED = 4.0  # the weight of a box that somebody deleted, against any other
+LOOSE, TIGHT = 0.35, 0.7  # the IoUs between which a box's target rises from 0 to 1
 STEPS = 20
 
 
@@ -73,7 +74,7 @@ def _best_overlap(xyxy: Tensor, others: Tensor) -> Tensor:
 def _score_targets(boxes: Candidates, reshape: Tensor, labels: Labels) -> tuple[Tensor, Tensor]:
     """Each reshaped box's target and weight (n, V). The target rises with the IoU, so that NMS keeps the best fit."""
     reshaped = apply_deltas(boxes.xyxy, boxes.cues @ reshape)  # (V, n, 4)
-    target = ((_best_overlap(reshaped, labels.things) - 0.35) / 0.35).clamp(0, 1).T
+    target = ((_best_overlap(reshaped, labels.things) - LOOSE) / (TIGHT - LOOSE)).clamp(0, 1).T
     in_crowd = (inside(boxes.xyxy[:, None], labels.crowds) > 0.5).any(1, keepdim=True)
     weight = ((target > 0) | (~in_crowd & labels.checked)).float()
     deleted = (_best_overlap(boxes.xyxy, labels.deleted) > 0.5)[:, None] & (target < 0.5)
