@@ -15,6 +15,7 @@ from bind.tuning.verdict import Check, Count, improved
 
 TOLERANCE = 0.02  # of AP50: a smaller change is noise
 HANDICAP = 0.5  # of AP50, shared among a word's photos: what the checked versions lose by not seeing all of them
+PLENTY = 12  # photos: with so many, a word must show a gain
 POOLED = 4  # photos' worth of say that the lesson as a whole has on each word
 
 
@@ -68,11 +69,13 @@ class Evidence(NamedTuple):
         return sum(check.things > 0 for check in self.checks)
 
 
-def is_worse(word: Evidence, lesson: Sequence[Evidence], taught_before: bool) -> bool:
-    """Any sign of a fall keeps a taught word. An untaught one has no work to lose, and gets the benefit of the doubt."""
+def falls_short(word: Evidence, lesson: Sequence[Evidence], taught_before: bool) -> bool:
+    """Any sign of a fall keeps a taught word. An untaught one in few photos gets the benefit of the doubt."""
     gain = sum(check.gain for check in word.checks)
     if taught_before or not word.photos:
         return word.change < -TOLERANCE or (word.change <= TOLERANCE and gain < 0)
+    if word.photos >= PLENTY and word.change <= TOLERANCE and gain <= 0:
+        return True
     overall = sum(each.photos * each.change for each in lesson) / sum(each.photos for each in lesson)
     change = (word.photos * word.change + POOLED * overall) / (word.photos + POOLED)
     fell = change < -TOLERANCE - HANDICAP / word.photos and gain <= 0

@@ -16,7 +16,7 @@ from bind.model.network import ImageEmbedding
 from bind.model.prompts import Prompts
 from bind.model.search import search
 from bind.text import listed
-from bind.tuning.boxes.checks import Evidence, Predicted, average_precision, check_of, is_worse
+from bind.tuning.boxes.checks import Evidence, Predicted, average_precision, check_of, falls_short
 from bind.tuning.boxes.heads import Candidates, fit_heads, idle_head
 from bind.tuning.boxes.photos import BoxedPhoto, Labels, assign_folds, training_masks
 from bind.tuning.boxes.prompts import fit_prompts
@@ -131,7 +131,7 @@ class BoxCourse(Course):
         evidence = [self._evidence(trial, photos) for trial in trials]
         for trial, found in zip(trials, evidence, strict=True):
             name = trial.word.name
-            if is_worse(found, evidence, taught_before=self.earlier.find(name) is not None):
+            if falls_short(found, evidence, taught_before=self.earlier.find(name) is not None):
                 result.worse.append(name)
                 continue
             accepted.append(trial)
