@@ -10,6 +10,7 @@ from known import BOXES, STORED, TOY_BOXES, TOYS, overlap, photo
 from bind.checkpoint.tuning import Tuning
 from bind.cli.main import main
 from bind.data.sample import Box, Sample
+from bind.tuning.boxes.heads import fit_heads
 from bind.tuning.boxes.logistic import fit_logistic
 from bind.tuning.lesson import Lesson
 from bind.tuning.syllabus import Syllabus
@@ -94,16 +95,15 @@ def test_a_few_more_photos_go_on_from_the_earlier_word(detector, outcome, toys, 
     assert overlap(found.xyxy, TOYS["pip"]).item() > 0.7
 
 
-def test_a_lesson_that_does_worse_changes_nothing(detector, teach):
-    """Each photo's box is of another thing, so what one teaches is of no use in the next."""
-    labels = {"coffee": "cup", "cat": "nose", "astronaut": "face"}
-    photos = [
-        Sample(name, photo(name), boxes=(Box(BOXES[name][word][0], "cup"),), checked=frozenset({"cup"}))
-        for name, word in labels.items()
-    ]
-    outcome = teach(detector, photos)
-    assert not outcome.verdict.helped
-    assert outcome.tuning.words == outcome.taught
+def test_a_lesson_that_learns_badly_never_replaces_a_better_word(detector, outcome, toys, teach, monkeypatch):
+    def spoiled(*arguments):
+        return [head._replace(reshape=head.reshape + 0.5) for head in fit_heads(*arguments)]
+
+    monkeypatch.setattr("bind.tuning.boxes.course.fit_heads", spoiled)
+    later = teach(detector.with_tuning(outcome.tuning), boxed(toys, (7, 12), {"pip": "pip"}))
+    assert (later.taught, later.verdict.helped) == ((), False)
+    assert later.tuning.entries == outcome.tuning.entries
+    assert "did not do better with them: pip" in later.notes[-1]
 
 
 def test_photos_that_cannot_be_used_block_nothing(detector, toys, encoded, tmp_path):

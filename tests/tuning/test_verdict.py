@@ -3,11 +3,11 @@ import torch
 
 from bind.data.sample import Sample
 from bind.inference.answer import from_rows
-from bind.tuning.boxes.checks import Predicted, average_precision
+from bind.tuning.boxes.checks import Evidence, Predicted, average_precision, falls_short
 from bind.tuning.boxes.photos import Labels
 from bind.tuning.captions.course import check_of
 from bind.tuning.course import Comparison
-from bind.tuning.verdict import judge
+from bind.tuning.verdict import Check, Count, judge
 
 FAINT, THING = (from_rows([([10, 10, 50, 50], confidence, 0, "rex")]) for confidence in (0.14, 0.86))
 SCENE, NONE = from_rows([([0, 0, 100, 100], 0.9, 0, "rex")]), from_rows([])
@@ -44,3 +44,26 @@ def test_a_second_box_on_a_thing_and_a_stray_one_are_wrong_only_in_a_checked_pho
     found = Predicted(torch.tensor([first, first, stray, second]), torch.tensor([0.9, 0.8, 0.7, 0.6]))
     labels = Labels(torch.tensor([first, second]), torch.zeros(0, 4), torch.zeros(0, 4), checked)
     assert average_precision([found], [labels]) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("photos", "change", "gain", "taught_before", "left"),
+    [
+        (3, -0.1, 0, True, True),
+        (3, -0.1, 0, False, False),  # its checked versions saw only two photos
+        (3, -0.6, 0, False, True),
+        (20, 0, 0, False, True),
+        (20, 0.1, 0, False, False),
+        (20, 0, 1, True, False),
+        (4, 0, -1, False, True),
+    ],
+)
+def test_a_boxed_word_is_left_as_it_is_where_the_photos_speak_against_it(
+    tmp_path, photos, change, gain, taught_before, left
+):
+    checks = []
+    for number in range(photos):
+        (path := tmp_path / str(number)).write_text(str(number))
+        checks.append(Check(Sample("", path), 1, Count(0, 0), Count(0, 0), gain))
+    word = Evidence(checks, change)
+    assert falls_short(word, [word], taught_before) is left

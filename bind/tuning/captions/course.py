@@ -83,7 +83,9 @@ class CaptionCourse(Course):
             yield learner.step()
 
         prompts, digests = learner.prompts(), frozenset(digest(photo) for photo, _ in seen)
-        rows = (~known.left_alone).nonzero()[:, 0].tolist()
+        # Captions cannot show that a box is worse, so they never replace what boxes have taught.
+        from_boxes = torch.tensor([bool((entry := self.earlier.find(word)) and entry.head) for word in words])
+        rows = (~(known.left_alone | from_boxes)).nonzero()[:, 0].tolist()
         tried = Tuning(tuple(self.word(words[row], prompts.rows([row]), digests) for row in rows))
         tuned, comparisons = self.detector.with_tuning(tried), []
         for photo, scene in kept_back if rows else []:
@@ -108,8 +110,6 @@ class CaptionCourse(Course):
 
     def _may_replace(self, earlier: Word | None, checks: Sequence[Check], last: bool, pinned: bool) -> bool:
         """A taught word gives way to a finished lesson that has all its photos, or else only to a proven one."""
-        if earlier and earlier.head:  # captions cannot show that a box is worse, and boxes taught this one
-            return False
         photos = {digest(photo) for photo in (*self.syllabus.training, *self.syllabus.kept_back)}
         if pinned and (last or not earlier):
             return improved(checks) is not False
