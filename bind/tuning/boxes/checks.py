@@ -74,7 +74,7 @@ def falls_short(word: Evidence, lesson: Sequence[Evidence], taught_before: bool)
     gain = sum(check.gain for check in word.checks)
     if taught_before or not word.photos:
         return word.change < -TOLERANCE or (word.change <= TOLERANCE and gain < 0)
-    if word.photos >= PLENTY and word.change <= TOLERANCE and gain <= 0:
+    if word.photos >= PLENTY and word.change <= TOLERANCE and not improved(word.checks):
         return True
     overall = sum(each.photos * each.change for each in lesson) / sum(each.photos for each in lesson)
     change = (word.photos * word.change + POOLED * overall) / (word.photos + POOLED)

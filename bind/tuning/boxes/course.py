@@ -17,7 +17,7 @@ from bind.model.prompts import Prompts
 from bind.model.search import search
 from bind.text import listed
 from bind.tuning.boxes.checks import Evidence, Predicted, average_precision, check_of, falls_short
-from bind.tuning.boxes.heads import Candidates, fit_heads, idle_head
+from bind.tuning.boxes.heads import Candidates, Ordinary, fit_heads, idle_head
 from bind.tuning.boxes.photos import BoxedPhoto, Labels, assign_folds, training_masks
 from bind.tuning.boxes.prompts import fit_prompts
 from bind.tuning.course import GALLERY, Comparison, Course, Match, Result, Step, digest
@@ -90,8 +90,10 @@ class BoxCourse(Course):
             self._search(trials, Prompts(*(part[fold] for part in prompts)), photos[index], index)
             yield 0.3 + 0.6 * index / len(photos), None
         for row, trial in enumerate(trials):
-            heads = fit_heads(trial.candidates, trial.labels, learns[..., row], trial.head, self.whitening)
-            trial.word = replace(trial.word, prompt=Prompts(*(part[-1, [row]] for part in prompts)), head=heads[-1])
+            prompt = Prompts(*(part[-1, [row]] for part in prompts))
+            ordinary = Ordinary.of(self.bank.pooled, trial.word.prompt, prompt)
+            heads = fit_heads(trial.candidates, trial.labels, learns[..., row], trial.head, ordinary, self.whitening)
+            trial.word = replace(trial.word, prompt=prompt, head=heads[-1])
             trial.after = [self._predict(heads[k], found) for k, found in zip(folds, trial.candidates, strict=True)]
             trial.candidates.clear()
             trial.unseen = [

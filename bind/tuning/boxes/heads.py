@@ -8,10 +8,11 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from bind.checkpoint.tuning import CUES, Head
-from bind.inference.heads import apply_deltas, centre_and_size, corrected, cues_of, deltas_between
+from bind.inference.heads import apply_deltas, centre_and_size, cues_of, deltas_between
 from bind.inference.tiles import WHOLE
 from bind.model.boxes import inside, iou, patch_centres, roi_pool
 from bind.model.discriminant import Whitening
+from bind.model.prompts import Prompts
 from bind.model.search import Trace
 from bind.tuning.boxes.logistic import fit_logistic
 from bind.tuning.boxes.photos import Labels
@@ -21,6 +22,7 @@ STIFFNESS, HUBER = 2.0, 0.1  # the reshaping's ridge penalty, and the error beyo
 REGION_FREEDOM, CUE_FREEDOM = 0.2, 0.5  # the prior's standard deviation for each weight of the score
 DELETED = 4.0  # the weight of a box that somebody deleted, against any other
 LOOSE, TIGHT = 0.35, 0.7  # the IoUs between which a box's target rises from 0 to 1
+ORDINARY, HARDEST = 0.3, 150  # the weight of an everyday region, and how many of them are used
 STEPS = 20
 
 
@@ -43,6 +45,18 @@ class Candidates(NamedTuple):
             thing = labels.things[best] * (fit > PAIRED)[:, None]
         cues, pooled = cues_of(trace, WHOLE, typical_size), roi_pool(patches, xyxy).cpu()
         return cls(xyxy, trace.confidence.clone(), cues, pooled, thing)
+
+
+class Ordinary(NamedTuple):
+    """Regions of everyday photos that a word's new prompt likes best."""
+
+    pooled: Tensor  # (n, patch)
+    target: Tensor  # (n,) how well the word fitted each before
+
+    @classmethod
+    def of(cls, bank: Tensor, before: Prompts, after: Prompts) -> "Ordinary":
+        pooled = bank[after.similarity(bank)[0].topk(min(HARDEST, len(bank))).indices]
+        return cls(pooled, before.similarity(pooled)[0].sigmoid())
 
 
 def idle_head(labels: Sequence[Labels], patch_width: int) -> Head:
@@ -82,7 +96,12 @@ def _score_targets(boxes: Candidates, reshape: Tensor, labels: Labels) -> tuple[
 
 
 def fit_heads(
-    candidates: Sequence[Candidates], labels: Sequence[Labels], learns: Tensor, start: Head, whitening: Whitening
+    candidates: Sequence[Candidates],
+    labels: Sequence[Labels],
+    learns: Tensor,
+    start: Head,
+    ordinary: Ordinary,
+    whitening: Whitening,
 ) -> list[Head]:
     """One word's candidates and labels in each photo, and the photos that each version sees (P, V) -> V heads.
 
@@ -93,10 +112,19 @@ def fit_heads(
     reshape = _fit_reshape(boxes, learns, start.reshape)
     judged = [_score_targets(found, reshape, known) for found, known in zip(candidates, labels, strict=True)]
     target, weight = map(torch.cat, zip(*judged, strict=True))
+    weight = weight * learns
+    # An everyday region gets the cues of an average right box, so that only its look can speak against it.
+    right, count = F.normalize(target[:, -1] * boxes.confidence, p=1, dim=0), len(ordinary.pooled)
+    pooled = torch.cat([boxes.pooled, ordinary.pooled])
+    cues = torch.cat([boxes.cues, (right @ boxes.cues).expand(count, -1)])
+    logit = boxes.confidence.logit(1e-4)
+    offset = torch.cat([logit, (right @ logit).expand(count)]) + cues @ start.score + pooled @ start.region
+    target = torch.cat([target, ordinary.target[:, None].expand(-1, target.shape[1])])
+    weight = F.pad(weight, (0, 0, 0, count), value=ORDINARY * bool(right.any()))
+
     basis, centre = REGION_FREEDOM * whitening.matrix, boxes.pooled.sum(0) / max(1, len(boxes.pooled))
-    features = torch.cat([(boxes.pooled - centre) @ basis, CUE_FREEDOM * boxes.cues], 1)
-    offset = corrected(start, *boxes[:4])[1].logit(1e-6)[:, None].expand_as(target)
-    *_, (solution, _) = fit_logistic(features, offset, target, weight * learns, STEPS)
+    features = torch.cat([(pooled - centre) @ basis, CUE_FREEDOM * cues], 1)
+    *_, (solution, _) = fit_logistic(features, offset[:, None].expand_as(target), target, weight, STEPS)
     region, score = (basis @ solution[: len(basis)]).T, CUE_FREEDOM * solution[len(basis) :].T
     score[:, 0] -= region @ centre  # the first cue is constant
     return [Head(start.size, *parts) for parts in zip(start.region + region, start.score + score, reshape, strict=True)]
