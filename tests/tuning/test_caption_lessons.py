@@ -46,7 +46,7 @@ def test_nothing_else_changes(detector, taught, scenes):
 def test_taught_words_are_suggested_and_work_on_the_command_line(detector, taught, scene, capsys):
     assert "pip" in detector.with_tuning(taught).suggest(scene)
     assert main(["detect", str(photo("toys")), "--find", "Pip", "--tuning", str(taught), "--fast"]) == 0
-    assert capsys.readouterr().out.rstrip().endswith("Pip")
+    assert "1 × “Pip”" in capsys.readouterr().out
 
 
 def test_one_word_in_every_caption_needs_no_other_photos(detector, toys, encoded, scene, scenes):
