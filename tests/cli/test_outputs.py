@@ -10,7 +10,7 @@ import pytest
 from known import BOXES, photo
 from PIL import Image
 
-from bind import Detector
+from bind import Detector, InputError
 from bind.cli import batch
 from bind.cli.main import main
 from bind.data.sets import read_labelled
@@ -111,6 +111,21 @@ def test_a_name_that_the_terminal_cannot_show_does_not_end_the_run(run, monkeypa
     monkeypatch.setattr("sys.stdout", terminal := io.TextIOWrapper(io.BytesIO(), "ascii", write_through=True))
     assert run("detect", "猫.jpg", *QUICK)[0] == 0
     assert rb"\u732b.jpg: nothing found" in terminal.buffer.getvalue()
+
+
+def test_an_example_alone_is_a_search(run):
+    Image.open(photo("coffee")).crop(BOXES["coffee"]["cup"][0]).save("mine.png")
+    code, out, _ = run("detect", "photos/trip", "--like", "My mug", "mine.png", "--no-closer", "--json")
+    assert (code, json.loads(out)[0]["detections"][0]["label"]) == (0, "My mug")
+
+
+def test_without_the_model_for_outlines_the_boxes_are_still_given(run, detector, monkeypatch):
+    def missing(progress):
+        raise InputError("Outlines are not available.")
+
+    monkeypatch.setattr(detector.outliner, "load", missing)
+    code, out, err = run("detect", "photos/trip", *QUICK, "--cutouts", "out")
+    assert (code, "1 spoon." in out, "Outlines are not available." in err) == (1, True, True)
 
 
 def test_further_pages_are_named(run):
