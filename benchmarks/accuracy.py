@@ -4,7 +4,6 @@ python -m benchmarks.accuracy data --plot docs/precision-recall.png
 """
 
 import argparse
-import functools
 import json
 from pathlib import Path
 
@@ -15,23 +14,31 @@ from tqdm import tqdm
 
 from benchmarks.remembered import load_detector, remembered
 from bind import Detector
-from bind.data.pictures import Picture, load_picture, to_pixels
+from bind.data.pictures import TILED_SIDE, Picture, load_picture, to_pixels
 from bind.data.sample import LabelledSet
 from bind.data.sets import read_labelled
 from bind.evaluation.metrics import Result, Scores, as_results, at_threshold, score
-from bind.evaluation.run import evaluate
+from bind.evaluation.run import results_of
 from bind.files import write_atomically
 from bind.model.boxes import cxcywh_to_xyxy, nms
 from bind.towers.hardware import Hardware
 from bind.training.pseudo_labels.owlvit import OwlViT, Prediction
 
-PEER = "OWL-ViT B/32"
+PEER, FIRST = "OWL-ViT B/32", "BIND's first answer"
+FILES = {"BIND": "bind", FIRST: "first", PEER: "owl"}
 NOT_WILD = ("eval-coco", "eval-lvis")
 FORMATS = {"float32": torch.float32, "bfloat16": torch.bfloat16, "int8": torch.int8}
 
 
-def bind_results(detector: Detector, closer: bool, data: LabelledSet) -> list[Result]:
-    return evaluate(detector, data, closer=closer)
+def bind_results(detector: Detector, closer: bool | None, data: LabelledSet) -> dict[str, list[Result]]:
+    """The settled answer, and the first on the way to it."""
+    results: dict[str, list[Result]] = {"BIND": [], FIRST: []}
+    for sample in tqdm(data.samples, "BIND", unit="photo"):
+        if names := [category.name for category in data.judged(sample)]:
+            answers = list(detector.answers(sample.picture(TILED_SIDE), names, closer=closer, shared=True))
+            results["BIND"] += results_of(data, sample, answers[-1].findings)
+            results[FIRST] += results_of(data, sample, answers[0].findings)
+    return {"BIND": results["BIND"]} if closer is False else results
 
 
 def owl_results(owl: OwlViT, data: LabelledSet) -> list[Result]:
@@ -78,22 +85,24 @@ def main() -> None:
     parser.add_argument("--plot", type=Path)
     parser.add_argument("--format", choices=FORMATS, help="of BIND's towers, in place of this machine's choice")
     parser.add_argument("--fast", action="store_true")
-    parser.add_argument("--closer", action="store_true", help="with tiles, as Look closer does")
+    parser.add_argument("--closer", action="store_const", const=True, help="look closer everywhere")
+    parser.add_argument("--first", action="store_const", const=False, dest="closer", help="the first answer only")
+    parser.add_argument("--photos", type=int, help="only the first so many of each set")
     parser.add_argument("--alone", action="store_true", help="without OWL-ViT")
     args = parser.parse_args()
 
     detector = load_detector(args.checkpoint, FORMATS.get(args.format), args.fast)
-    models = {"BIND": functools.partial(bind_results, detector, args.closer)}
-    if not args.alone:
-        models[PEER] = functools.partial(owl_results, OwlViT(Hardware.choose()))
+    owl = None if args.alone else OwlViT(Hardware.choose())
     scores: dict[str, dict[str, Scores]] = {}
-    for folder in sorted(args.data.glob(args.sets), key=lambda path: (path.name in NOT_WILD, path.name)):
+    folders = [folder for folder in args.data.glob(args.sets) if folder.name != "eval-masks"]
+    for folder in sorted(folders, key=lambda path: (path.name in NOT_WILD, path.name)):
         data = read_labelled(folder, strict_boxes=False)
-        for model, run in models.items():
-            results = run(data)
-            write_atomically(args.out / f"{folder.name}.{model[:3].lower()}.json", json.dumps(results).encode())
+        data = data.only(data.samples[: args.photos])
+        by_model = bind_results(detector, args.closer, data) | ({PEER: owl_results(owl, data)} if owl else {})
+        for model, results in by_model.items():
+            write_atomically(args.out / f"{folder.name}.{FILES[model]}.json", json.dumps(results).encode())
             scored = scores.setdefault(folder.name, {})[model] = score(data, results)
-            seen = at_threshold(data, results, scored.verdicts, detector.threshold) if model == "BIND" else {}
+            seen = at_threshold(data, results, scored.verdicts, detector.threshold) if model != PEER else {}
             print(folder.name, model, json.dumps(scored.figures | seen), flush=True)
     if wild := [by_model for name, by_model in scores.items() if name not in NOT_WILD]:
         print(

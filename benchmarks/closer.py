@@ -54,9 +54,7 @@ def objects(detector: Detector, sets: Sets) -> None:
             pairs = zip(found.data["class_name"], matches(found, sample, named=False), strict=True)
             right += [label == sample.boxes[box].label for label, box in pairs if box >= 0]
         true = sum(len(sample.boxes) for sample in data.samples)
-        print(
-            f"{name}: {rows / true:.2f} rows an object; of {len(right)} found of {true}, {np.mean(right):.0%} named right"
-        )
+        print(f"{name}: {rows / true:.2f} rows an object; found {len(right)}/{true}, {np.mean(right):.0%} named right")
 
 
 def counts(detector: Detector, sets: Sets) -> None:

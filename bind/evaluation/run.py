@@ -3,6 +3,7 @@
 import random
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 from tqdm import tqdm
@@ -41,11 +42,16 @@ def choose_examples(
     return chosen
 
 
+def _blank(data: LabelledSet, name: str) -> str:
+    return f"#{data.names.index(name)}"
+
+
 def example_queries(
     detector: Detector, source: LabelledSet, scored: LabelledSet, shots: int, seed: int
 ) -> list[Example]:
+    """Under names that say nothing, or the class's word would join its examples."""
     return [
-        Example(name, detector.encode(sample.picture(TILED_SIDE)), box.xyxy)
+        Example(_blank(scored, name), detector.encode(sample.picture(TILED_SIDE)), box.xyxy)
         for name, chosen in tqdm(
             choose_examples(source, scored, shots, seed).items(), "Encoding examples", unit="class"
         )
@@ -73,6 +79,8 @@ def evaluate(
     scenes = scenes or detector.encode_many(sample.picture(TILED_SIDE) for sample in data.samples)
     for sample, scene in zip(tqdm(data.samples, "Detecting", unit="photo", delay=2), scenes, strict=True):
         if names := [category.name for category in data.judged(sample)]:
-            queries = [example for example in examples if example.name in names] if examples else names
-            results += results_of(data, sample, list(detector.explain(scene, queries, closer=closer)))
+            named = {_blank(data, name) if examples else name: name for name in names}
+            queries = [example for example in examples if example.name in named] if examples else names
+            findings = detector.explain(scene, queries, closer=closer)
+            results += results_of(data, sample, [replace(found, name=named[found.name]) for found in findings])
     return results

@@ -12,11 +12,13 @@ from bind.model.boxes import area
 from bind.model.edges import CONTEXT, SIDE, EdgeNetwork, edge_positions
 from bind.towers.hardware import Hardware
 
+LARGE = 0.3  # a box's side, as a share of the picture's, from which it is left as it is
+
 
 def load_edges(tensors: dict[str, Tensor], hardware: Hardware) -> EdgeNetwork:
     network = EdgeNetwork()
     network.load_state_dict(tensors)
-    return network.to(hardware.device, memory_format=torch.channels_last).eval().requires_grad_(False)
+    return network.to(hardware.device).eval().requires_grad_(False)
 
 
 def surroundings(xyxy: Tensor) -> tuple[Tensor, Tensor]:
@@ -44,6 +46,7 @@ def tighten(network: EdgeNetwork, hardware: Hardware, picture: Picture, xyxy: Te
     origin, extent = surroundings(xyxy)
     with hardware.autocast():
         logits = network(crops_around(picture, xyxy).to(hardware.device)).cpu()
-    sure, small = (3 * logits.softmax(-1).amax(-1)).clamp_max(1), (1.05 - 1.5 * area(xyxy).sqrt()).clamp(0.3, 1)
+    sure = (3 * logits.softmax(-1).amax(-1)).clamp_max(1)
+    small = (4 * (LARGE - area(xyxy).sqrt())).clamp(0, 1)
     moved = xyxy.lerp((origin + extent * edge_positions(logits)).clamp(0, 1), sure * small[:, None])
     return moved.where(area(moved)[:, None] > 0, xyxy)

@@ -14,7 +14,7 @@ from torch import Tensor
 from bind.data.pictures import to_unit
 from bind.inference import naming, tiles, zoom
 from bind.inference.answer import Answer, Finding
-from bind.inference.edges import tighten
+from bind.inference.edges import LARGE, tighten
 from bind.inference.encoding import crop_of
 from bind.inference.model import Model
 from bind.inference.scene import Scene
@@ -26,9 +26,10 @@ from bind.model.prompts import Prompts
 TIGHTENED = -3.0  # the logit from which a box's edges are worth the time
 DOUBT, DOUBTFUL_CROPS = 1.0, 2  # a logit so near the threshold's is doubtful; crops a query
 LEAD_SAY = 0.2  # what a hundredth of a crop's lead adds to its box's logit
+LIKENESS_SAY, USUAL_LIKENESS = 4, 0.72  # the same for its cosine with an example's crop, above the usual one
 SMALLEST_CROP = 28  # pixels a side; less shows SigLIP nothing
 CONTESTED_CROPS = 16  # a search
-UNIT = 64  # queries searched between two answers
+UNIT = 64  # queries searched, or boxes tightened, between two answers
 
 
 class Search:
@@ -88,28 +89,32 @@ class Search:
                 yield
 
     def _tighten(self, track: Track) -> Iterator[None]:
-        count = int((track.boxes.logit > TIGHTENED).sum())
-        if not count or not self.model.edges or (track.taught and not track.taught.tighten):
+        if not self.model.edges or (track.taught and not track.taught.tighten):
             return
-        tightened = []
-        for xyxy in track.boxes.xyxy[:count].split(UNIT):
-            tightened.append(tighten(self.model.edges, self.model.encoder.hardware, self.scene.picture, xyxy))
+        xyxy = track.boxes.xyxy.clone()
+        rows = ((track.boxes.logit > TIGHTENED) & (area(xyxy) < LARGE**2)).nonzero()[:, 0]
+        for some in rows.split(UNIT) if len(rows) else ():
+            xyxy[some] = tighten(self.model.edges, self.model.encoder.hardware, self.scene.picture, xyxy[some])
             yield
-        boxes = track.boxes._replace(xyxy=torch.cat([*tightened, track.boxes.xyxy[count:]]))
-        track.boxes = boxes.rows(nms(boxes.xyxy, zoom.SAME + 0.05))
+        track.boxes = track.boxes._replace(xyxy=xyxy).rows(nms(xyxy, zoom.SAME + 0.05))
 
     def _judge_doubtful(self, track: Track) -> Iterator[None]:
-        """The best few boxes near the threshold gain or lose by how well the word fits their crops."""
+        """The best few boxes near the threshold gain or lose by how well their crops fit the word, or the examples."""
         model, boxes = self.model, track.boxes
-        if track.text is None or not model.encoder.reads_crops:
+        if (track.text is None and track.example_crop is None) or not model.encoder.reads_crops:
             return
         near = (boxes.logit - torch.tensor(model.settings.threshold).logit()).abs() < DOUBT
         rows = (near & self._legible(boxes.xyxy)).nonzero()[:DOUBTFUL_CROPS, 0]
         track.crops = tuple(crop_of(xyxy) for xyxy in boxes.xyxy[rows].tolist())
+        if not track.crops:
+            return
         yield from model.encoder.crops(self.scene, track.crops)
-        if track.crops:
-            lead = model.lead(model.encoder.crop_embeddings(self.scene, track.crops), track.text)
-            track.boxes = boxes._replace(logit=boxes.logit.index_add(0, rows, LEAD_SAY * lead.clamp(-8, 5))).ranked()
+        crops = model.encoder.crop_embeddings(self.scene, track.crops)
+        if track.text is not None:
+            change = LEAD_SAY * model.lead(crops, track.text)
+        else:
+            change = LIKENESS_SAY * (crops @ track.example_crop - USUAL_LIKENESS)
+        track.boxes = boxes._replace(logit=boxes.logit.index_add(0, rows, change.clamp(-1.6, 1))).ranked()
 
     def _legible(self, xyxy: Tensor) -> Tensor:
         return area(xyxy) * self.scene.size[0] * self.scene.size[1] >= SMALLEST_CROP**2

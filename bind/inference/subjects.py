@@ -20,8 +20,9 @@ FRAME = torch.tensor(tiles.WHOLE, dtype=torch.float32)
 @dataclass(frozen=True, eq=False)
 class Subject:
     xyxy: Tensor  # (4,) in its picture's unit square
-    named: bool  # the example's own name fits it
-    text: Tensor | None  # (meaning,) the embedding of that name, or else of a known word that fits
+    text: (
+        Tensor | None
+    )  # (meaning,) the embedding of the example's name if that fits it, or else of a known word that fits
     crop: Tensor | None  # (meaning,) SigLIP's embedding of its crop
 
 
@@ -61,5 +62,5 @@ def _describe(model: Model, scene: Scene, name: Tensor, xyxy: Tensor, guess: boo
     words = name[None] if crop is None else torch.cat([name[None], _guesses(model, crop)])
     for index, boxes in enumerate(_boxes(model, scene, words)):
         if ((iou(boxes.xyxy, xyxy) > 0.4) & (boxes.logit.sigmoid() >= FITS)).any():
-            return Subject(xyxy, index == 0, words[index], crop)
-    return Subject(xyxy, False, None, crop)
+            return Subject(xyxy, words[index], crop)
+    return Subject(xyxy, None, crop)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from bind.data.pictures import to_pixels
@@ -35,6 +36,7 @@ class Track:
     taught: TaughtWord | None = None
     examples: Sequence[Shown] = ()
     rejected: Sequence[Shown] = ()
+    example_crop: Tensor | None = None  # (meaning,) the mean embedding of the examples' crops, if no word fits them
     word_share: float = 1.0
     looks: list[zoom.Look] = field(default_factory=list)
     boxes: zoom.Boxes = zoom.NO_BOXES
@@ -75,6 +77,8 @@ class Track:
             self.word, self.word_share = model.prompts(self.text[None]), self.word_share * len(words) / len(subjects)
         else:
             self.text, self.word, self.word_share = None, None, 0
+            if crops := [subject.crop for subject in subjects if subject.crop is not None]:
+                self.example_crop = F.normalize(torch.stack(crops).mean(0), dim=0)
 
     @property
     def here(self) -> bool:

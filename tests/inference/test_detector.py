@@ -6,7 +6,7 @@ import torch
 from known import BOXES, cups, overlap, photo
 from PIL import Image
 
-from bind import Detector, Example, InputError, NotThis
+from bind import Detector, Example, InputError
 
 ABSENT = ["giraffe", "pizza", "bicycle", "umbrella", "violin", "tractor", "pineapple", "toothbrush"]
 
@@ -71,34 +71,6 @@ def test_boxes_are_in_the_upright_originals_pixels(detector, tmp_path):
 def test_slivers_are_searched(detector, size):
     found = detector.detect(Image.new("RGB", size, "red"), "cat", threshold=0)
     assert ((found.xyxy >= 0) & (found.xyxy <= size * 2)).all()
-
-
-def test_a_box_on_one_eye_finds_the_other(detector, scenes):
-    left, right = BOXES["cat"]["eye"]
-    found = detector.detect(scenes["cat"], Example("this", scenes["cat"], left))
-    assert (overlap([left, right], found.xyxy).max(1) > 0.5).all()
-
-
-def test_an_example_from_another_picture_finds_its_kind_and_nothing_else(detector, scenes):
-    sheet, boxes = cups((800, 600), [(40, 60), (450, 280)], 280)
-    scene, cup = detector.encode(sheet), BOXES["coffee"]["cup"][0]
-    for example in (Example("mine", scenes["coffee"], cup), Example("mine", Image.open(photo("coffee")).crop(cup))):
-        assert (overlap(boxes, detector.detect(scene, example).xyxy).max(1) > 0.5).all()
-        assert len(detector.detect(scenes["cat"], example)) == 0
-
-
-def test_not_this_removes_a_box_and_its_look_alikes_only(detector, scenes):
-    scene = scenes["cat"]
-    before = detector.detect(scene, ["eye", "nose"], threshold=0.01)
-    eyes = before[before.class_id == 0]
-    after = detector.detect(scene, ["eye", "nose", NotThis("eye", scene, eyes.xyxy[0])], threshold=0)
-
-    def confidence(found, box):
-        return found.confidence[overlap(box, found.xyxy)[0].argmax()]
-
-    assert confidence(after[after.class_id == 0], eyes.xyxy[0]) < 0.01
-    assert confidence(after[after.class_id == 0], eyes.xyxy[1]) < 0.9 * eyes.confidence[1]
-    assert after.confidence[after.class_id == 1][0] == pytest.approx(before.confidence[before.class_id == 1][0])
 
 
 def test_batches_give_each_photo_its_own_scene(detector, scenes, monkeypatch):

@@ -49,7 +49,7 @@ def zooms(samples: Sequence[Sample], count: int, seed: int) -> list[tuple[Piece,
     chance, made = random.Random(seed), []
     for index in range(count):
         sample = samples[index % len(samples)]
-        [box] = chance.choices(sample.boxes, [1 / max(16, *box.size) for box in sample.boxes])
+        [box] = chance.choices(sample.boxes, [1 / max(16.0, max(box.size)) for box in sample.boxes])
         left, top, right, bottom = _unit(box, sample)
         side = chance.uniform(*ZOOM)
         x, y = (
