@@ -5,6 +5,7 @@ import dataclasses
 import functools
 import itertools
 import os
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
@@ -125,7 +126,7 @@ class Detector:
 
         `name` is what an error calls the photo. `progress` is told how many passes are done, and of how many.
         """
-        scene = Scene.of(load_picture(photo, name=name, keep=TILED_SIDE), self.fingerprint, closer)
+        scene = self._read(photo, closer, name)
         windows = _windows_of(scene)
         for _ in self.scenes.windows(windows):
             if progress:
@@ -134,7 +135,7 @@ class Detector:
 
     def encode_many(self, photos: Iterable[PictureSource], *, closer: bool = False) -> Iterator[Scene]:
         """The same for each photo in turn, in batches where that is faster."""
-        scenes = (Scene.of(load_picture(photo, keep=TILED_SIDE), self.fingerprint, closer) for photo in photos)
+        scenes = (self._read(photo, closer) for photo in photos)
         while batch := list(itertools.islice(scenes, self.hardware.batch)):
             deque(self.scenes.windows([window for scene in batch for window in _windows_of(scene)]), 0)
             yield from batch
@@ -225,6 +226,12 @@ class Detector:
         patch = patches[0, patch_at(patches.new_tensor([[x, y]]), memory.shape[-1])]
         best = self.known.similarity(patch)[:, 0].sigmoid().topk(min(most, len(self.vocabulary.words)))
         return [(self.vocabulary.words[i], value) for value, i in zip(*(part.tolist() for part in best), strict=True)]
+
+    def _read(self, photo: PictureSource, closer: bool, name: str | None = None) -> Scene:
+        picture = load_picture(photo, name=name, keep=TILED_SIDE)
+        if picture.left_out and picture is not photo:  # whoever loaded a picture has that sentence already
+            warnings.warn(picture.left_out, stacklevel=3)
+        return Scene.of(picture, self.fingerprint, closer)
 
     def _scene(self, photo: PictureSource | Scene) -> Scene:
         if not isinstance(photo, Scene):

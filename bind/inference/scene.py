@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -37,7 +37,7 @@ class Scene:
     @classmethod
     def of(cls, picture: Picture, weights: str, closer: bool = False) -> "Scene":
         if (excess := picture.image.width * picture.image.height / MOST_PIXELS) > 1:
-            picture = Picture(picture.image.reduce(math.ceil(excess**0.5)), picture.size, picture.name)
+            picture = replace(picture, image=picture.image.reduce(math.ceil(excess**0.5)))
         return cls(picture, weights, tuple(tiles.first_windows(picture.size)), closer)
 
     @property

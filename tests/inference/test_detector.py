@@ -116,3 +116,9 @@ def test_the_chosen_number_format_agrees_with_float32(detector, scenes):
     fast = detector.detect(scenes["coffee"], "espresso cup")
     assert overlap(exact.xyxy[0], fast.xyxy[0]) > 0.95
     assert fast.confidence[0] == pytest.approx(exact.confidence[0], abs=0.05)
+
+
+def test_a_files_further_pages_are_named_as_left_out(detector, tmp_path):
+    Image.open(photo("cat")).save(tmp_path / "scan.tif", save_all=True, append_images=[Image.open(photo("coffee"))])
+    with pytest.warns(UserWarning, match="Only the first page of scan.tif"):
+        detector.encode(tmp_path / "scan.tif")

@@ -2,9 +2,13 @@
 
 import numpy as np
 import pytest
+import torch
 from known import BOXES, cups, overlap, photo
+from PIL import Image, ImageDraw
 
 from bind import Example
+from bind.data.pictures import load_picture, to_pixels, to_unit
+from bind.inference.edges import tighten
 
 
 @pytest.fixture(scope="module")
@@ -47,11 +51,14 @@ def test_a_large_clear_thing_and_an_absent_one_cost_no_tile_and_no_crop(detector
     assert (len(scene.embeddings), len(scene.crops)) == (1, 0)
 
 
-def test_small_things_get_tighter_boxes(detector):
-    sheet, boxes = cups((1200, 900), [(x, y) for x in (100, 560, 1000) for y in (90, 700)], 100)
-    scene = detector.encode(sheet)
-    first, settled = (detector.detect(scene, ["cup"], 0.02, closer=closer) for closer in (False, None))
-    assert overlap(boxes, settled.xyxy).max(1).mean() > max(0.7, overlap(boxes, first.xyxy).max(1).mean())
+def test_the_edge_network_tightens_loose_boxes(detector):
+    image, true = Image.open(photo("rocket")).resize((800, 600)), np.array([(60, 40, 90, 70), (620, 60, 660, 100)])
+    for box in true:
+        ImageDraw.Draw(image).ellipse(box.tolist(), "orange")
+    loose = to_unit(true + [(-5, 4, 3, 6), (6, -7, 8, -4)], image.size)
+    tight = tighten(detector.model.edges, detector.hardware, load_picture(image), torch.from_numpy(loose))
+    assert (overlap(true, to_pixels(loose, image.size)).max(1) < 0.6).all()
+    assert (overlap(true, to_pixels(tight.numpy(), image.size)).max(1) > 0.8).all()
 
 
 @pytest.mark.parametrize("words", [["cup", "coffee cup"], ["coffee cup", "cup"]])
