@@ -113,6 +113,7 @@ class Search:
         if track.text is not None:
             change = LEAD_SAY * model.lead(crops, track.text)
         else:
+            assert track.example_crop is not None
             change = LIKENESS_SAY * (crops @ track.example_crop - USUAL_LIKENESS)
         track.boxes = boxes._replace(logit=boxes.logit.index_add(0, rows, change.clamp(-1.6, 1))).ranked()
 

@@ -46,7 +46,7 @@ def _crop(place: Corners, chance: random.Random) -> Corners:
 
 def zooms(samples: Sequence[Sample], count: int, seed: int) -> list[tuple[Piece, ...]]:
     """Enlarged parts, each around a box; a small box is the likelier."""
-    chance, made = random.Random(seed), []
+    chance, made = random.Random(seed), list[tuple[Piece, ...]]()
     for index in range(count):
         sample = samples[index % len(samples)]
         [box] = chance.choices(sample.boxes, [1 / max(16.0, max(box.size)) for box in sample.boxes])
