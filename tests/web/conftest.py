@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import pytest
@@ -37,7 +38,10 @@ def url(app):
 @pytest.fixture(scope="module")
 def browser():
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS)
+        if firefox := os.environ.get("BIND_FIREFOX"):  # an ordinary Firefox, driven by WebDriver BiDi
+            yield playwright.firefox.launch(channel="moz-firefox", executable_path=firefox)
+        else:
+            yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS)
 
 
 @pytest.fixture(scope="session")

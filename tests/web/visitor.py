@@ -1,6 +1,7 @@
 """What a visitor does on the page."""
 
 from pathlib import Path
+from urllib.parse import unquote
 
 import numpy as np
 from playwright.sync_api import expect
@@ -102,6 +103,10 @@ class Visitor:
         self.press("Add as a box")
 
     def download(self, control):
+        if self.page.context.browser.browser_type.name == "firefox":  # whose driver does not report a blob's download
+            with self.page.expect_request(lambda request: "/file=" in request.url) as fetched:
+                control.click()
+            return Path(unquote(fetched.value.url.partition("/file=")[2]))
         with self.page.expect_download() as started:
             control.click()
         return Path(started.value.path())
