@@ -2,6 +2,7 @@
 
 import functools
 import json
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -21,6 +22,7 @@ Maker = Callable[[Sample], Iterator[tuple[str, bytes]]]  # as in `bind.data.fini
 TABLES, LABELS, HIDING = ("counts", "csv", "json"), ("coco", "yolo", "voc"), ("blur", "pixelate", "cover")
 OUTLINED = ("picture", "json", "coco", "yolo", "cutouts", "foreground")  # the kinds that can hold outlines
 SEVERAL = ("crops", "cutouts")  # files a photo
+_PACKING = threading.Semaphore(2)  # not held while outlining, which can take a batch many minutes
 
 
 class Download(BoxedPhotos):
@@ -34,7 +36,7 @@ class Download(BoxedPhotos):
 
 
 class Downloads(Endpoints):
-    @endpoint(at_once=2)
+    @endpoint()
     def download(self, request: Download, call: Call) -> dict[str, Any]:
         """-> the file's `path` and `name`, and why each photo that it lacks was `skipped`."""
         from bind.data import exports
@@ -55,7 +57,8 @@ class Downloads(Endpoints):
             call.progress("Packing…", done / total)
 
         path = self.uploads.for_download("result")
-        with room_for(sample.path for sample in samples if kind not in (*TABLES, "originals")):
+        decoded = [] if kind in (*TABLES, "originals") else [sample.path for sample in samples]
+        with call.holding(_PACKING), room_for(decoded):
             if kind in TABLES:
                 ending, content = _table(kind, samples, request.classes)
                 path.write_bytes(content)

@@ -9,12 +9,23 @@ const REFUSALS = {
   503: "The server is busy. Try again in a moment.",
   507: "The server's disk is full. Your work is still here: try again later, or tell whoever runs it.",
 };
-const visitor = newId() + newId(); // the server takes visitors in turn, and keeps their photos apart
+const visitor = visitorSecret();
 const uploads = new Map(); // a file's id -> the promise of its path on the server
 let root;
 
 /** The server's `examples` and `limits`, once `connect` has ended. */
 export const about = {};
+
+/** By it the server takes visitors in turn and keeps their photos apart. After a reload, those are still encoded. */
+function visitorSecret() {
+  const fresh = newId() + newId();
+  try {
+    sessionStorage.visitor ??= fresh;
+    return sessionStorage.visitor;
+  } catch {
+    return fresh;
+  }
+}
 
 export async function connect(address) {
   root = address;

@@ -126,7 +126,13 @@ export function checkAndGoOn() {
   const view = currentView();
   if (!canCheck(view)) return;
   const next = view.checked ? state.workspace : change.check(state.workspace, view.photo.id, view.boxes);
-  commit(`check ${view.photo.name}`, next, { photoId: neighbour(1)?.id ?? view.photo.id, selected: null, draft: null });
+  const left = listedViews().find((other) => other !== view && !other.checked && !state.faults.has(other.photo.id));
+  commit(`check ${view.photo.name}`, next, {
+    photoId: (neighbour(1) ?? left?.photo ?? view.photo).id,
+    selected: null,
+    draft: null,
+  });
+  if (!left && !view.checked) set({ notice: { text: "All these photos are checked." } });
 }
 
 export const uncheck = () =>

@@ -90,9 +90,8 @@ function drawBatch(views) {
   const text = parts.filter(Boolean).join(" · ");
   const control = waiting > 0 && (isHalted() ? "Go on" : "Stop");
   fill($("#batch"), [control], () => [
-    control && button(control, isHalted() ? resumeSearching : haltSearching, { class: "link" }),
-    " ",
     make("span"),
+    control && button(control, isHalted() ? resumeSearching : haltSearching, { class: "link" }),
   ]);
   update($("#batch span"), { textContent: text });
   update($("#learn"), { hidden: !checked, disabled: lesson.running });
