@@ -1,6 +1,7 @@
 """A download holds what is shown."""
 
 import io
+import itertools
 import json
 import zipfile
 
@@ -36,12 +37,14 @@ def test_corrections_reach_every_download_and_names_stay_text(visitor):
 
 
 def test_photos_that_were_not_searched_are_waited_for_or_named_and_sorting_keeps_the_originals(visitor):
-    def fail_in_background(route):
-        route.fulfill(status=503) if route.request.post_data_json["data"][0]["background"] else route.continue_()
+    searches = itertools.count()
+
+    def fail_after_the_first(route):
+        route.fulfill(status=503) if next(searches) else route.continue_()
 
     visitor.open(photo("coffee"), photo("cat"))
     visitor.find("nose")
-    visitor.page.route("**/call/page_search", fail_in_background)
+    visitor.page.route("**/call/page_search", fail_after_the_first)
     visitor.find("spoon")
     expect(visitor("#strip .pending")).to_have_count(1)
     visitor.page.unroute("**/call/page_search")

@@ -15,12 +15,13 @@ let rejection = null; // a "Not this" whose search is still running
 export const select = (box) => set({ selected: box, draft: null });
 export const setDraft = (xyxy) => set({ draft: xyxy, selected: null });
 
-/** The next box is usually another of the last. A word that found nothing here would mislead as an example's name. */
+/** The next box is usually another of the last. A sample's words that found nothing here would mislead as its name. */
 export function likelyName() {
+  const { text, photos } = state.workspace;
+  if (lastDrawn?.text === text) return lastDrawn.name;
   const { names, counts } = currentView();
-  const alone = state.workspace.photos.length === 1;
-  const fitting = names.filter((name) => counts.has(keyOf(name)) || !alone);
-  return lastDrawn?.text === state.workspace.text ? lastDrawn.name : (fitting[0] ?? UNNAMED);
+  const meant = photos.some(({ sample }) => sample === text) ? [] : names;
+  return names.find((name) => counts.has(keyOf(name))) ?? meant[0] ?? UNNAMED;
 }
 
 export function correct(label, box, fields, { photoId = state.photoId, run } = {}) {

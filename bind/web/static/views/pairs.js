@@ -7,7 +7,7 @@ import { commit, offerUndo, state } from "../session/state.js";
 import { action } from "../session/tasks.js";
 import { shownRows, usableRows } from "../workspace/captions.js";
 import { EMPTY } from "../workspace/workspace.js";
-import { $, fill, iconButton, make, onFiles, showImage, sync, update } from "./dom.js";
+import { $, fill, focused, iconButton, make, onFiles, showImage, sync, update } from "./dom.js";
 
 export const EXAMPLE_SET = "toys.zip";
 
@@ -72,7 +72,11 @@ export function startPairs() {
       rows.map((row) => ({ ...row, id: row.key })),
       createRow,
       ({ fields }, row) => {
-        for (const [name, field] of Object.entries(fields ?? {})) update(field, { value: row[name] });
+        for (const [name, field] of Object.entries(fields ?? {})) {
+          if (field.value === row[name]) continue;
+          field.value = row[name];
+          if (field === focused()) field.select(); // the caption's words came just as the visitor was about to type others
+        }
       },
     );
   };
