@@ -29,20 +29,25 @@ import { startWords } from "./views/words.js";
 import { askedNames } from "./workspace/question.js";
 
 const SOURCES = ["page.html", "styles/base.css", "styles/stage.css", "styles/find.css", "styles/teach.css"];
+const CLICK_DUE = 400; // milliseconds after a release; none comes if the pointer has left the button
 
 /** Nothing is drawn while a button is held down: if it moved, its click would be lost. */
 function drawOnChange(element, draw) {
   let held = false;
+  let timer;
   const release = () => {
     if (!held) return;
     held = false;
     set();
   };
   element.addEventListener("pointerdown", (event) => {
+    clearTimeout(timer);
     held = event.button === 0 && event.composedPath().some((node) => node.matches?.("button"));
   });
   for (const name of ["click", "pointercancel", "contextmenu"]) addEventListener(name, release);
-  addEventListener("pointerup", () => setTimeout(release, 100));
+  addEventListener("pointerup", () => {
+    timer = setTimeout(release, CLICK_DUE);
+  });
   onChange(() => held || draw());
 }
 

@@ -58,6 +58,8 @@ export class Stage {
     viewport.addEventListener("pointerup", (event) => this.#release(event));
     viewport.addEventListener("pointercancel", (event) => this.#release(event));
     viewport.addEventListener("mousedown", (event) => event.preventDefault()); // it would take the focus back after a tap
+    // Chromium takes a quick drag for a fling in spite of `touch-action`, and swallows the next tap to stop it.
+    viewport.addEventListener("touchmove", (event) => event.preventDefault(), { passive: false });
     viewport.addEventListener("pointerleave", () => on.pointed?.(null));
     viewport.addEventListener("wheel", (event) => this.#wheel(event), { passive: false });
     viewport.addEventListener("contextmenu", (event) => this.scale > 1 && event.preventDefault());
