@@ -60,6 +60,7 @@ class TrainingConfig(Section):
     edges: Schedule | None = None  # without it, the edge network of `start` is kept
     towers: Towers = DEFAULT_TOWERS
     start: str | None = None  # a checkpoint to go on from: a folder or a Hub id
+    averaged: float = Field(0, ge=0, lt=1)  # the share of `start`'s detector in the final one
     words: Path | None = None  # one word a line: the teacher's vocabulary, and the checkpoint's
     coloured: list[str] = []  # words whose boxes also teach colours
     withheld_splits: list[str] = []  # classes whose `split` is one of these give no box and no negative

@@ -131,6 +131,14 @@ def test_a_run_goes_on_from_a_checkpoint_and_keeps_its_words(configure, tmp_path
         train(configure(output="unknown", coloured=["teapot"]))
 
 
+def test_the_detector_is_averaged_with_its_start(configure, tmp_path):
+    first, start = train(configure(steps=0, output="first")), str(tmp_path / "first/checkpoint")
+    runs = first, *(train(configure(steps=2, start=start, averaged=share)) for share in (0, 0.25))
+    before, trained, averaged = (run.network.neck.project.bias for run in runs)
+    assert not torch.allclose(trained, before)
+    torch.testing.assert_close(averaged, 0.75 * trained + 0.25 * before)
+
+
 def test_a_run_that_moves_the_alignment_far_takes_no_earlier_tunings(configure, tmp_path):
     train(configure(steps=0, output="first"))
     config = configure(steps=0, start=str(tmp_path / "first/checkpoint"))
