@@ -79,7 +79,7 @@ def plot(scores: dict[str, dict[str, Scores]], path: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--sets", default="eval-*", help="a pattern of folder names")
+    parser.add_argument("--sets", nargs="+", default=["eval-*"], help="patterns of folder names")
     parser.add_argument("--checkpoint")
     parser.add_argument("--out", type=Path, default=Path("runs/accuracy"), help="where the COCO results go")
     parser.add_argument("--plot", type=Path)
@@ -94,7 +94,7 @@ def main() -> None:
     detector = load_detector(args.checkpoint, FORMATS.get(args.format), args.fast)
     owl = None if args.alone else OwlViT(Hardware.choose())
     scores: dict[str, dict[str, Scores]] = {}
-    folders = [folder for folder in args.data.glob(args.sets) if folder.name != "eval-masks"]
+    folders = [folder for pattern in args.sets for folder in args.data.glob(pattern) if folder.name != "eval-masks"]
     for folder in sorted(folders, key=lambda path: (path.name in NOT_WILD, path.name)):
         data = read_labelled(folder, strict_boxes=False)
         data = data.only(data.samples[: args.photos])

@@ -1,4 +1,4 @@
-"""AP50 with example pictures as the queries, beside the class names. No example comes from a scored photo.
+"""The first answer's AP50 with example pictures as the queries, beside the class names.
 
 python -m benchmarks.examples data
 """
@@ -30,7 +30,8 @@ def main() -> None:
         data, source = (read_labelled(args.data / folder, strict_boxes=False) for folder in (name, source_name))
         data = data.in_split("novel") if name == "eval-coco" else data
         for shots, seed in runs:
-            results = evaluate(detector, data, example_queries(detector, source, data, shots, seed) if shots else None)
+            examples = example_queries(detector, source, data, shots, seed) if shots else None
+            results = evaluate(detector, data, examples, closer=False)
             scores = score(data, results)
             figures = {"AP50": scores.figures["AP50"]} | at_threshold(
                 data, results, scores.verdicts, detector.threshold

@@ -31,7 +31,7 @@ from scripts.serving import Server
 
 OWL, THREE = "OWL-ViT B/32", ["person", "dog", "chair"]
 SLOW_EVERY = 4  # rounds, for what takes many seconds
-BIND_START = "from bind import Detector; d = Detector.from_pretrained(); d.detect({photo!r}, {words})"
+BIND_START = "from bind import Detector; d = Detector.from_pretrained(); d.detect({photo!r}, {words}, closer=False)"
 STARTS = {
     f"start, {OWL}": "from benchmarks.peers import owl_vit; owl_vit()({photo!r}, {three})",
     "start, BIND": BIND_START.replace("{words}", "{three}"),
@@ -48,18 +48,22 @@ def processor_name() -> str:
 
 def with_fixed_slots(detector: Detector) -> Detector:
     """The same weights, decoding 100 fixed places a query: for time only."""
-    fixed = copy.copy(detector)
-    fixed.network = copy.deepcopy(detector.network)
-    fixed.network.apn.__class__ = FixedSlots
+    network = copy.deepcopy(detector.network)
+    network.apn.__class__ = FixedSlots
     search = dataclasses.replace(detector.config.search, anchor_floor=0)
-    fixed.config = detector.config.model_copy(update={"search": search})
-    return fixed
+    config = detector.config.model_copy(update={"search": search})
+    checkpoint = dataclasses.replace(detector.checkpoint, network=network, config=config)
+    return Detector(checkpoint, detector.hardware, detector.encoder)
 
 
 def tower_operations(detector: Detector) -> float:
     """Two for each multiply-add of the layers and their attention."""
     towers = filter(None, (detector.config.towers.look, detector.config.towers.meaning))
     return sum(t.layers * (24 * t.grid**2 * t.width**2 + 4 * t.grid**4 * t.width) for t in towers)
+
+
+def first(detect: Callable[..., Any], *arguments: Any) -> Callable[[], Any]:
+    return functools.partial(detect, *arguments, closer=False)
 
 
 def show(name: str, seconds: list[float], peer: list[float], more: str = "") -> None:
@@ -79,18 +83,19 @@ def calls(photos: list[Path], classes: list[str]) -> None:
         ask = functools.partial
         works: dict[str, Callable[[], Any]] = {
             OWL: ask(owl, photo, THREE),
-            "first answer": ask(bind.detect, photo, THREE),
-            "first answer, three words never seen": ask(bind.detect, photo, [next(fresh) for _ in THREE]),
-            "first answer, fast": ask(fast.detect, photo, THREE),
-            "first answer, float32": ask(exact.detect, photo, THREE),
-            "a new word": ask(bind.detect, scene, [next(fresh)]),
-            "80 known words": ask(bind.detect, scene, classes),
+            "first answer": first(bind.detect, photo, THREE),
+            "settled answer": ask(bind.detect, photo, THREE),
+            "first answer, three words never seen": first(bind.detect, photo, [next(fresh) for _ in THREE]),
+            "first answer, fast": first(fast.detect, photo, THREE),
+            "first answer, float32": first(exact.detect, photo, THREE),
+            "a new word": first(bind.detect, scene, [next(fresh)]),
+            "80 known words": first(bind.detect, scene, classes),
             "towers": ask(bind.encoder, [load_picture(photo)], bind.config.grids),
             "float32 product": ask(torch.mm, matrix, matrix),
         }
-        if not number or number % SLOW_EVERY == 1:
-            works |= {f"{n} known words": ask(bind.detect, scene, bind.vocabulary.words[:n]) for n in (300, 1200)}
-            works["80 known words, 100 fixed slots each"] = ask(fixed.detect, scene, classes)
+        if number % SLOW_EVERY == 1:
+            works |= {f"{n} known words": first(bind.detect, scene, bind.vocabulary.words[:n]) for n in (300, 1200)}
+            works["80 known words, 100 fixed slots each"] = first(fixed.detect, scene, classes)
             works["OWLv2 B/16, random weights"] = ask(owl_v2, photo, THREE)
             works["Grounding DINO-T, random weights"] = ask(grounding_dino, photo, THREE)
         for name, work in works.items():
@@ -119,7 +124,7 @@ def starts(photo: Path, rounds: int) -> None:
         with Server() as server:
             times["start, the page is up"].append(time.perf_counter() - start)
             server.call("search", {"photo": server.upload(photo), "text": ",".join(THREE)})
-            times["start, the page's first answer"].append(time.perf_counter() - start)
+            times["start, the page's settled answer"].append(time.perf_counter() - start)
     for name, seconds in times.items():
         show(name, seconds, times[f"start, {OWL}"], peaks.get(name, ""))
 
