@@ -75,7 +75,7 @@ def test_a_tiny_network_fits_a_few_photos(configure):
     detector = Detector.from_pretrained(config.output / "checkpoint")
     assert TrainingConfig.model_validate(detector.config.training) == config
     for name, boxes in BOXES.items():
-        for finding in detector.explain(photo(name), list(boxes)):
+        for finding in detector.explain(photo(name), list(boxes), closer=False):
             truth = boxes[finding.name]
             assert (overlap(truth, finding.xyxy[: len(truth)]).max(1) > 0.6).all(), finding.name
 
