@@ -70,7 +70,8 @@ class Api:
         [result] = deque(call.steps(resolve(detector, scene, reading, closer=closer)), 1)
         threshold = detector.threshold if confidence is None else confidence
         found = Sample(photo.name, Path(photo.path), scene.size, boxes_of(result.detections(threshold)))
-        return as_json(found) | {"sentence": result.sentence(threshold), "reading": reading.model_dump(mode="json")}
+        said = {"sentence": result.sentence(threshold), "reading": reading.model_dump(mode="json")}
+        return as_json(found) | said | ({"left_out": scene.picture.left_out} if scene.picture.left_out else {})
 
     def _call(self) -> Call:
         """A generator would hear of a caller's leaving, but would change what plain HTTP callers receive."""

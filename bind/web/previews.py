@@ -39,7 +39,7 @@ class Previews(Endpoints):
             picture = small_picture(path, request.photo.name, request.side)
         except InputError as error:
             return {"fault": str(error)}
-        return {"size": picture.size, "url": data_url(picture)}
+        return {"size": picture.size, "url": data_url(picture), "leftOut": picture.left_out}
 
     @endpoint()
     def hidden(self, request: Hidden, call: Call) -> str:

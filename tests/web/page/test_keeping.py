@@ -6,6 +6,7 @@ import zipfile
 
 import numpy as np
 from known import BOXES, photo
+from PIL import Image
 from playwright.sync_api import expect
 from visitor import Visitor
 
@@ -117,3 +118,9 @@ def test_a_second_tab_takes_the_work_over_and_what_is_removed_or_forgotten_is_go
         visitor("#choices").get_by_role("button", name="Forget it all").click()
     expect(visitor("#welcome")).to_be_visible()
     assert (visitor.page.evaluate(STORED_KEYS), other.errors) == (0, [])
+
+
+def test_a_files_further_pages_are_named_as_left_out(visitor, tmp_path):
+    Image.open(photo("cat")).save(tmp_path / "scan.tif", save_all=True, append_images=[Image.open(photo("coffee"))])
+    visitor.open(tmp_path / "scan.tif")
+    expect(visitor("#notice")).to_contain_text("Only the first page of scan.tif")

@@ -34,6 +34,7 @@ async function fetchPicture(file, side, key) {
   if (kept) return kept;
   const picture = await inTurn(side, () => call("preview", { photo: file, side }));
   if (picture.fault) throw new Fault(file, picture.fault);
+  if (picture.leftOut) set({ notice: { text: picture.leftOut } });
   if (!state.trouble) write(new Map([[key, picture]]));
   return picture;
 }
