@@ -1,6 +1,5 @@
 """Outlines of the boxes that the visitor sees. Their model is fetched and loaded when the first is asked for."""
 
-import functools
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TYPE_CHECKING
@@ -17,7 +16,6 @@ from bind.web.uploads import Upload
 if TYPE_CHECKING:
     from bind.data.outline import Outline
     from bind.inference.outlines.outliner import Outliner
-    from bind.towers.hardware import Hardware
 
 _LOADING = ThreadPoolExecutor(1)  # a download must hold up neither the model's thread nor a visitor who has left
 
@@ -26,15 +24,8 @@ class Outlined(OnPhoto):
     boxes: list[Region] = pydantic.Field(max_length=MAX_BOXES)
 
 
-@functools.cache
-def _outliner(hardware: "Hardware") -> "Outliner":
-    from bind.inference.outlines.outliner import Outliner
-
-    return Outliner(hardware)
-
-
 def _loaded(engine: Engine, call: Call) -> "Outliner":
-    outliner = _outliner(engine.detector(call).hardware)
+    outliner = engine.detector(call).outliner
     doing: list[tuple[str, float | None]] = [("Loading the model for outlines…", None)]
     loading = _LOADING.submit(outliner.load, lambda text, share: doing.append((text, share)))
     while wait([loading], PULSE).not_done:
