@@ -36,8 +36,6 @@ from bind.inference.suggestions import suggest
 from bind.inference.taught import TaughtWord
 from bind.inference.track import Track
 from bind.model.boxes import patch_at
-from bind.model.features import Features
-from bind.model.network import ImageEmbedding
 from bind.towers.description import Grids
 from bind.towers.encoders import ImageEncoder, PictureEncoder, TextEncoder, loader
 from bind.towers.hardware import Hardware
@@ -47,7 +45,7 @@ EXAMPLE_FILES = 16  # that stay encoded, since the same examples come with photo
 
 
 def at_fast_grids(checkpoint: Checkpoint) -> Checkpoint:
-    towers = checkpoint.config.towers.at(Grids(*map(min, FAST, checkpoint.config.grids)))
+    towers = checkpoint.config.towers.at(checkpoint.config.grids.at_most(FAST))
     return dataclasses.replace(checkpoint, config=checkpoint.config.model_copy(update={"towers": towers}))
 
 
@@ -139,9 +137,6 @@ class Detector:
         while batch := list(itertools.islice(scenes, self.hardware.batch)):
             deque(self.scenes.windows([window for scene in batch for window in _windows_of(scene)]), 0)
             yield from batch
-
-    def embed(self, features: Features) -> ImageEmbedding:
-        return self.scenes.embed(features)
 
     def detect(
         self,

@@ -47,7 +47,7 @@ class SceneEncoder:
 
     def windows(self, wanted: Sequence[tuple[Scene, Window]]) -> Iterator[None]:
         for first in (True, False):
-            grids = self.towers.grids if first else Grids(*map(min, TILE_GRIDS, self.towers.grids))
+            grids = self.towers.grids if first else self.towers.grids.at_most(TILE_GRIDS)
             missing = [
                 (scene, window)
                 for scene, window in wanted

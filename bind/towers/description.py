@@ -17,6 +17,9 @@ class Grids(NamedTuple):
     dino: int
     siglip: int
 
+    def at_most(self, limit: "Grids") -> "Grids":
+        return Grids(*map(min, self, limit))
+
 
 class Published(pydantic.BaseModel, frozen=True, extra="forbid"):
     hub_id: str

@@ -10,7 +10,6 @@ from bind.data.sample import LabelledSet, Sample
 from bind.data.sets import CAPTIONS_FILE, read_captioned, read_labelled
 from bind.errors import InputError
 from bind.inference.encoding import TILE_GRIDS
-from bind.towers.description import Grids
 from bind.training.config import Source, TrainingConfig
 from bind.training.data.augmentation import crowds, mosaics, zooms
 from bind.training.data.images import Piece, TrainingImage
@@ -152,7 +151,7 @@ def _zooms_and_crowds(offer: _Offer, held: set[str], seed: int) -> list[Training
         raise InputError(f"{source.folder} has no training photo with boxes to make zooms or crowds of.")
     random.Random(seed).shuffle(samples)
     made = zooms(samples, source.zooms, seed) + (crowds(samples, source.crowds, seed) if source.crowds else [])
-    return [TrainingImage(pieces, Grids(*map(min, TILE_GRIDS, source.grids)), source.weight) for pieces in made]
+    return [TrainingImage(pieces, source.grids.at_most(TILE_GRIDS), source.weight) for pieces in made]
 
 
 def _rarest_captions_first(samples: list[Sample]) -> list[Sample]:
