@@ -104,8 +104,10 @@ def test_stop_keeps_the_last_round_and_a_swap_pins_the_matches(visitor, monkeypa
         syllabi.append(self.syllabus)
         try:
             for update in run(self):
-                while update.outcome:
-                    yield update
+                if update.doing.startswith("Learning"):
+                    learning = update.doing
+                while update.outcome:  # a round is too short for its words to be seen for sure, so they stay
+                    yield update._replace(doing=learning)
                     time.sleep(0.1)
                 yield update
         finally:
