@@ -15,7 +15,7 @@ from bind.towers.description import Grids, Towers
 from bind.towers.encoders import ImageEncoder
 from bind.towers.hardware import Hardware
 
-TILE_GRIDS = Grids(28, 16)
+TILE_GRIDS = Grids(28, 14)
 CROP_GRID = 14  # SigLIP's own size; at 8 it names things no better than the patches do
 CROP_MARGIN = 1.2  # a crop's width and height, in those of its box
 SIZE_STEPS, PLACE_STEPS = 4, 10  # crops lie on a lattice: sizes a doubling, and places a crop's side

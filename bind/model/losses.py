@@ -13,7 +13,6 @@ from bind.model.matching import focal_loss, match
 from bind.model.network import Anchors
 
 SLOTS = 20  # queries a photo
-ANCHORS = 88  # the best peaks of a photo, over all its queries
 REPEATS = 2  # anchors that may match one box: more positives from little data
 DUPLICATE = 0.6  # IoU above which a further anchor is not wrong: suppression removes it
 
@@ -64,7 +63,7 @@ def _assign(
     xyxy: Tensor, logit: Tensor, anchors: Anchors, targets: Targets, grid: int
 ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     """For each peak: its target, whether it lies on it, whether it won it, and whether it is beyond judging."""
-    slot, patch = anchors.slot[:, :ANCHORS], anchors.patch[:, :ANCHORS]
+    slot, patch = anchors.slot[:, : xyxy.shape[1]], anchors.patch[:, : xyxy.shape[1]]
     same, boxes = slot[..., None] == targets.slot[:, None], targets.xyxy[:, None]  # (B, N, T)
     overlap = iou(xyxy[:, :, None], boxes)
     centre, margin = patch_centres(grid, xyxy.device)[patch][:, :, None], 0.5 / grid
@@ -87,8 +86,10 @@ def matching_loss(
 ) -> dict[str, Tensor]:
     """Eq. 10-11 at every layer, under the last layer's matching."""
     xyxy = cxcywh_to_xyxy(decoded.boxes)
-    peaks = xyxy[-1, :, :ANCHORS], decoded.match[-1, :, :ANCHORS]
-    target, on_object, won, doubtful = _assign(*peaks, anchors, targets, grid)
+    peaks = anchors.slot.shape[1] - origin.shape[1]  # the noised anchors come last
+    target, on_object, won, doubtful = _assign(
+        xyxy[-1, :, :peaks], decoded.match[-1, :, :peaks], anchors, targets, grid
+    )
     target = torch.cat([target, origin], 1)
     truth, weight = targets.xyxy.take_along_dim(target[..., None], 1), targets.weight.gather(1, target)
     share = torch.cat([torch.where(won, 1.0, 0.3 * on_object), torch.full_like(origin, 0.5, dtype=weight.dtype)], 1)
@@ -99,9 +100,9 @@ def matching_loss(
     overlap = iou(xyxy[1:].detach().clamp(0, 1), truth)
     quality = F.binary_cross_entropy_with_logits(decoded.quality, overlap, reduction="none")
 
-    logits, goal = decoded.match[..., :ANCHORS], overlap[..., :ANCHORS] * won
-    judged = real.gather(1, anchors.slot[:, :ANCHORS]) & ~doubtful
-    focus = torch.where(won, weight[:, :ANCHORS], 0.75 * logits.detach().sigmoid() * judged)
+    logits, goal = decoded.match[..., :peaks], overlap[..., :peaks] * won
+    judged = real.gather(1, anchors.slot[:, :peaks]) & ~doubtful
+    focus = torch.where(won, weight[:, :peaks], 0.75 * logits.detach().sigmoid() * judged)
     scored = F.binary_cross_entropy_with_logits(logits, goal, reduction="none")
     return {
         "l1": 3 * (distance.mean(0) * box_weight).sum() / total,

@@ -30,6 +30,11 @@ class Tower(Published, frozen=True):
     width: int = pydantic.Field(gt=0, multiple_of=HEAD_WIDTH)
     layers: PositiveInt = 12
 
+    @property
+    def key(self) -> str:
+        """The same for towers that give the same features at any one grid."""
+        return hashlib.sha1(self.model_dump_json(exclude={"grid"}).encode()).hexdigest()[:12]
+
 
 class ImageTower(Tower, frozen=True):
     patch: PositiveInt  # pixels a side

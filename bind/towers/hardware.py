@@ -10,7 +10,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from bind.errors import InputError
-from bind.towers.linear import Int8Linear, PackedLinear, kernel_works
+from bind.towers.linear import Int8Linear, PackedLinear, attend_in_bfloat16, kernel_works
 
 Linear = Callable[[Tensor], Tensor]
 GPU_BATCH = 16
@@ -66,12 +66,9 @@ class Hardware:
 
     def attend(self, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
         """Unmasked attention: three (B, heads, N, d) -> (B, N, heads * d)."""
-        if not self._bfloat16_cpu:
-            return F.scaled_dot_product_attention(query, key, value).transpose(1, 2).flatten(2)
-        # Plain products, a head at a time, are twice as fast as the fused bfloat16 CPU kernel.
-        query = query * query.shape[-1] ** -0.5
-        key = key - key.mean(2, keepdim=True)  # softmax ignores the shift, and small logits round less
-        return torch.cat([(query[:, h] @ key[:, h].mT).softmax(-1) @ value[:, h] for h in range(query.shape[1])], -1)
+        if self._bfloat16_cpu and kernel_works(self.dtype):
+            return attend_in_bfloat16(query, key, value).flatten(2)
+        return F.scaled_dot_product_attention(query, key, value).transpose(1, 2).flatten(2)
 
     def autocast(self) -> torch.autocast:
         half = self.dtype != torch.float32

@@ -1,4 +1,4 @@
-"""Frozen linear layers for CPUs, which hold their weights in the layout of oneDNN's fastest kernels."""
+"""The towers' matrix products on a CPU, by oneDNN's fastest kernels."""
 
 import functools
 import logging
@@ -10,6 +10,7 @@ ROUNDER = 2.0**23  # added to a float32, it leaves the nearest whole number in t
 WEIGHT_STEPS = 63  # 7 bits, because AVX2 sums two products in 16 bits and 8 would overflow them
 MOST_EXACT, LOUD = 48, 5  # input channels kept in float32: those that sway the output so many times the median
 SMOOTHING = 0.5  # how much of the input channels' imbalance the weights take over
+HEADROOM, UNSATURATED = 64, 0.004  # taken from attention's logits; the sigmoid up to which it equals exp in bfloat16
 log = logging.getLogger(__name__)
 
 
@@ -21,6 +22,25 @@ class PackedLinear:
 
     def __call__(self, x: Tensor) -> Tensor:
         return torch.ops.mkldnn._linear_pointwise(x, self.packed, self.bias, "none", [], "")
+
+
+def attend_in_bfloat16(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+    """Three (B, heads, N, d) -> (B, N, heads, d), three times as fast as PyTorch's fused kernel.
+
+    Far below zero a sigmoid is an exponential, and oneDNN can apply it within the product. That spares the softmax.
+    """
+    # A softmax ignores the shift, and after it every row has a logit of zero or more, so that no row underflows.
+    key = ((key - key.mean(2, keepdim=True)) * key.shape[-1] ** -0.5).contiguous()
+    query, lowered = query.contiguous(), key.new_full(key.shape[2:3], -HEADROOM)
+    attended = []
+    for queries, keys, values in zip(*(part.flatten(0, 1) for part in (query, key, value)), strict=True):
+        weights = torch.ops.mkldnn._linear_pointwise(queries, keys, lowered, "sigmoid", [], "")
+        total = weights.sum(-1, keepdim=True)
+        if total.max() > UNSATURATED:  # about one head in a hundred
+            attended.append((queries @ keys.T).softmax(-1) @ values)
+        else:
+            attended.append((weights @ values).div_(total))
+    return torch.stack(attended).unflatten(0, query.shape[:2]).transpose(1, 2)
 
 
 class Int8Linear:
@@ -37,7 +57,8 @@ class Int8Linear:
         self.exact = loudest.indices[loudest.values > LOUD * sway.median()]
         self.exact_weight = weight[:, self.exact].T.contiguous()
         balance = (spread + 0.05 * spread.median()) ** SMOOTHING / size ** (1 - SMOOTHING)
-        self.mean, self.gain, self.bias = mean, (1 / balance).index_fill(0, self.exact, 0), bias + weight @ mean
+        self.gain, mean = (1 / balance).index_fill(0, self.exact, 0), mean.index_fill(0, self.exact, 0)
+        self.offset, self.bias = -mean * self.gain, bias + weight @ mean
         weight = weight * balance.index_fill(0, self.exact, 0)
         self.steps = _reach(weight)[:, 0] / WEIGHT_STEPS
         self.packed = torch.ops.onednn.qlinear_prepack(_low_bytes(weight, self.steps[:, None]).view(torch.int8), None)
@@ -45,9 +66,8 @@ class Int8Linear:
 
     def __call__(self, x: Tensor) -> Tensor:
         """Overwrites `x`: fresh memory costs as much as the arithmetic around the product."""
-        x = x.sub_(self.mean)
-        exact = x[..., self.exact]
-        step = _reach(x.mul_(self.gain)) / 127
+        exact = x.index_select(-1, self.exact)
+        step = _reach(torch.addcmul(self.offset, x, self.gain, out=x)) / 127
         product = torch.ops.onednn.qlinear_pointwise(
             _low_bytes(x, step, 128),
             1.0,
@@ -63,7 +83,7 @@ class Int8Linear:
             [],
             "",
         )
-        product.mul_(step).add_(self.bias)
+        torch.addcmul(self.bias, product, step, out=product)
         if len(self.exact):
             product.flatten(0, -2).addmm_(exact.flatten(0, -2), self.exact_weight)
         return product
@@ -80,6 +100,8 @@ def kernel_works(precision: torch.dtype) -> bool:
             got = Int8Linear(weight, bias, torch.zeros(64), torch.ones(64))(x)
         else:
             got = PackedLinear(weight.to(precision), bias.to(precision))(x.to(precision))
+            attended = attend_in_bfloat16(*[x[None].to(precision)] * 3)[:, :, 0].float()
+            torch.testing.assert_close(attended, (x @ x.mT / 8).softmax(-1) @ x, rtol=0, atol=0.1)
         torch.testing.assert_close(got.float(), expected, rtol=0, atol=0.1 * expected.std().item())
     except Exception as error:
         log.warning("This PyTorch's oneDNN kernels are not as expected, so BIND uses slower ones: %s", error)
@@ -93,4 +115,5 @@ def _reach(rows: Tensor) -> Tensor:
 
 def _low_bytes(scratch: Tensor, step: Tensor, zero: int = 0) -> Tensor:
     """round(scratch / step) + zero, modulo 256. It overwrites `scratch`, and is five times faster than `round`."""
-    return scratch.mul_(1 / step).add_(ROUNDER + 256 + zero).view(torch.int32).to(torch.uint8)
+    rounder = scratch.new_full(scratch.shape[-1:], ROUNDER + 256 + zero)
+    return torch.addcmul(rounder, scratch, 1 / step, out=scratch).view(torch.int32).to(torch.uint8)

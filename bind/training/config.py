@@ -28,6 +28,8 @@ class Source(Section):
     collages: NonNegativeInt = 0  # of four photos each, first of those that `photos` leaves out
     collages_taught: bool = False
     zooms: NonNegativeInt = 0  # enlarged parts of photos, as the closer look sees them
+    zooms_taught: NonNegativeInt = 0  # how many of them the teacher labels
+    sheets: NonNegativeInt = 0  # mosaics of 9 to 36 things
     crowds: NonNegativeInt = 0  # pictures in which one class is pasted many times
     skip: list[str] = []  # patterns of file names to leave out, such as "traffic-*"
     nameless: bool = False  # the boxes are right, but their class name says nothing
@@ -39,6 +41,8 @@ class Schedule(Section):
     batch: PositiveInt = 8
     learning_rate: PositiveFloat = 1e-3
     weight_decay: NonNegativeFloat = 0.05
+    accumulated: PositiveInt = 1  # batches a step
+    averaged: float = Field(0, ge=0, le=1)  # the final weights are a moving average over this share of the steps
 
 
 class AlignmentSchedule(Schedule):
@@ -49,6 +53,7 @@ class AlignmentSchedule(Schedule):
 
 class DetectorSchedule(Schedule):
     noised: NonNegativeInt = 24  # extra decoder inputs a photo, started near true boxes
+    windowed: float = Field(0, ge=0, le=1)  # the share of batches that show only a window of each image's patches
     flooded: float = Field(0.25, ge=0, le=1)  # the share of present queries whose map spills over their surroundings
 
 
@@ -60,7 +65,6 @@ class TrainingConfig(Section):
     edges: Schedule | None = None  # without it, the edge network of `start` is kept
     towers: Towers = DEFAULT_TOWERS
     start: str | None = None  # a checkpoint to go on from: a folder or a Hub id
-    averaged: float = Field(0, ge=0, lt=1)  # the share of `start`'s detector in the final one
     words: Path | None = None  # one word a line: the teacher's vocabulary, and the checkpoint's
     coloured: list[str] = []  # words whose boxes also teach colours
     withheld_splits: list[str] = []  # classes whose `split` is one of these give no box and no negative

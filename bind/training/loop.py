@@ -62,6 +62,16 @@ def _restore(path: Path, stage: nn.Module, optimizer: Muon) -> int:
     return step
 
 
+@torch.no_grad()
+def _average(stage: Stage, step: int) -> None:
+    """An exponential moving average, which takes the weights' place at the last step."""
+    span = max(1, min(step, stage.schedule.averaged * stage.schedule.steps))
+    for average, parameter in zip(stage.average, stage.trained().parameters(), strict=True):
+        average.lerp_(parameter, 1 / span)
+        if step == stage.schedule.steps:
+            parameter.copy_(average)
+
+
 def run_stage(
     name: str,
     stage: Stage,
@@ -73,28 +83,32 @@ def run_stage(
 ) -> None:
     """Trains `stage` to the end of its schedule, from the state that `folder` holds under `key` if there is one."""
     schedule, hardware, state = stage.schedule, stage.hardware, folder / f"{name}-{key}.safetensors"
+    stage.average = nn.ParameterList(p.detach().clone() for p in stage.trained().parameters() if schedule.averaged)
     optimizer = _optimizer(stage.trained(), schedule.learning_rate, schedule.weight_decay, hardware)
     done = _restore(state, stage, optimizer) if state.exists() else 0
-    batches = islice(stage.batches(seed), done, None)
+    batches = islice(stage.batches(seed), done * schedule.accumulated, None)
     sums, summed, saved = Counter[str](), 0, time.monotonic()
     progress = tqdm(
         range(done + 1, schedule.steps + 1), name, schedule.steps, initial=done, unit="step", smoothing=0.02
     )
-    for step, batch in zip(progress, batches, strict=False):
+    for step in progress:
         torch.manual_seed(seed * 10_000_019 + step)
         for group in optimizer.param_groups:
             left = (schedule.steps - step + 1) / (DECAY_SHARE * schedule.steps)
             group["lr"] = group["peak"] * min(1, step / WARM_UP, left)
-        stage.train()
-        with hardware.autocast():
-            losses = stage(batch)
+        stage.train().progress = step / schedule.steps
         optimizer.zero_grad()
-        torch.stack(list(losses.values())).sum().backward()
+        for batch in islice(batches, schedule.accumulated):
+            with hardware.autocast():
+                losses = stage(batch)
+            (torch.stack(list(losses.values())).sum() / schedule.accumulated).backward()
+            sums.update({loss: value.item() for loss, value in losses.items()})
+            summed += 1
         if nn.utils.clip_grad_norm_(stage.trained().parameters(), 2.0).isfinite():
             optimizer.step()
+        if schedule.averaged:
+            _average(stage, step)
 
-        sums.update({loss: value.item() for loss, value in losses.items()})
-        summed += 1
         checking = step % validate_every == 0 or step == schedule.steps
         if checking or step % LOG_STEPS == 0:
             figures = {loss: round(value / summed, 4) for loss, value in sums.items()}

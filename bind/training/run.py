@@ -32,7 +32,7 @@ from bind.training.stages.edges import EdgeStage, pretrained_edges
 from bind.training.stages.examples import fit_examples
 from bind.training.validation import Validation
 
-MAY_CHANGE = {"averaged", "detector", "edges", "exponents", "validate_every"}  # when a run is resumed
+MAY_CHANGE = {"detector", "edges", "exponents", "validate_every"}  # when a run is resumed
 Parts = dict[Part, dict[str, Tensor]]
 
 
@@ -88,11 +88,8 @@ def _fit(
     if config.alignment.steps or not start:
         fit_examples(network.alignment, corpus, config.seed, inherited=start is not None)
     second = DetectorStage(network, corpus, config.detector).to(device)
-    before = {name: value.detach().clone() for name, value in second.trained().named_parameters()}
     run_stage("detector", second, *run, lambda: validation.detection(settings) if validation else {})
-    if start and config.averaged:  # keeps what the start knew of words and scenes that this run has not seen
-        for name, trained in second.trained().named_parameters():
-            trained.data.lerp_(before[name], config.averaged)
+    second.aligned.delete()
     return calibrate(validation, settings) if validation else settings
 
 

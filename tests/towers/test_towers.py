@@ -11,7 +11,7 @@ from bind.towers.description import DEFAULT_TOWERS as TOWERS
 from bind.towers.description import Grids
 from bind.towers.encoders import PictureEncoder, TextEncoder, loader
 from bind.towers.hardware import Hardware
-from bind.towers.linear import Int8Linear
+from bind.towers.linear import Int8Linear, attend_in_bfloat16
 from bind.training.pseudo_labels import owlvit
 
 EXACT = Hardware.choose("cpu", torch.float32)
@@ -78,6 +78,15 @@ def test_the_bfloat16_cpus_layers_and_attention_compute_the_same(picture, featur
     monkeypatch.setattr(Hardware, "_bfloat16_cpu", True)  # in float32, which every CPU can run
     for ours, exact in zip(PictureEncoder(TOWERS, LOAD)([picture], GRIDS), features, strict=True):
         torch.testing.assert_close(ours, exact, atol=5e-3, rtol=1e-3)
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
+@pytest.mark.parametrize("loudness", [0.1, 3, 14, 200])
+def test_attention_by_sigmoid_is_a_softmax_however_large_the_logits(loudness):
+    torch.manual_seed(0)
+    query, key, value = torch.randn(3, 2, 4, 50, 64)
+    expected = F.scaled_dot_product_attention(loudness * query, key + 5, value).transpose(1, 2)
+    torch.testing.assert_close(attend_in_bfloat16(loudness * query, key + 5, value), expected, atol=0.01, rtol=0)
 
 
 def test_a_tower_lets_go_of_its_models_file():

@@ -4,12 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 
 from bind.data.sample import Box, Sample
 from bind.towers.description import Grids
-from bind.training.data.augmentation import crowds, mosaics, zooms
+from bind.training.data.augmentation import crowds, mosaics, sheets, zooms
 from bind.training.data.images import Piece, TrainingImage
+from bind.training.data.labels import Labels
+from bind.training.data.windows import PatchWindow
 
 PAINTS = {"red": (210, 25, 30), "green": (40, 150, 60), "blue": (30, 80, 200), "yellow": (240, 210, 30)}
 
@@ -75,18 +78,37 @@ def test_mosaics_are_named_by_what_they_show(samples):
 
 
 def test_a_zoom_enlarges_its_box_and_keeps_it_on_its_thing(samples):
-    for pieces, sample in zip(zooms(samples, 4, seed=0), samples, strict=True):
+    for pieces in zooms(samples, 4, seed=0):
         [box] = (image := shown(*pieces)).boxes
-        assert painted(image, sample.name) == pytest.approx(box.xyxy, abs=0.02)
+        assert painted(image, box.label) == pytest.approx(box.xyxy, abs=0.02)
         assert box.xyxy[2] - box.xyxy[0] > 0.35
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_a_crowd_is_many_boxes_of_one_class_each_on_its_thing(samples, seed):
-    crowd = shown(*crowds(samples, 1, seed)[0])
-    [label] = crowd.checked
-    assert [box.label for box in crowd.boxes] == [label] * (len(crowd.pieces) - 1)
-    picture = crowd.picture()
-    middles = [np.asarray(picture.part(box.xyxy).image.resize((3, 3)))[1, 1] for box in crowd.boxes]
-    assert len(middles) >= 3
-    assert np.abs(np.median(middles, 0) - PAINTS[label]).max() < 10
+@pytest.mark.parametrize(("make", "least", "most"), [(sheets, 9, 36), (crowds, 3, 225)])
+def test_sheets_and_crowds_are_many_boxes_each_on_its_thing(samples, make, least, most):
+    images = [shown(*pieces) for pieces in make(samples, 6, seed=0)]
+    assert least <= min(counts := [len(image.boxes) for image in images]) <= 25 <= max(counts) <= most
+    for image in images:
+        picture = image.picture()
+        assert {box.label for box in image.boxes} <= image.checked
+        middles = [np.asarray(picture.part(box.xyxy).image.resize((5, 5)))[2, 2] for box in image.boxes]
+        errors = np.abs(np.subtract(middles, [PAINTS[box.label] for box in image.boxes])).max(1)
+        assert np.percentile(errors, 80) < 10  # a neighbour in a crowd may lie on one
+
+
+def test_a_label_that_names_a_side_is_never_mirrored(samples):
+    sided = replace(samples[0], boxes=(replace(samples[0].boxes[0], label="turn left sign"),))
+    mirrored = {(piece.sample is sided, piece.mirrored) for [piece] in zooms([sided, samples[1]], 40, seed=0)}
+    assert mirrored == {(True, False), (False, False), (False, True)}
+
+
+def test_a_window_of_patches_moves_the_boxes_with_the_map():
+    patches = torch.tensor([[5.0, 2, 7, 5], [0, 0, 4, 3], [0, 8, 2, 10]])
+    labels = Labels(patches / 10, torch.arange(3), torch.ones(3), np.zeros(1, np.uint8), [])
+    values = torch.zeros(10, 10, 1)
+    values[2:5, 5:7] = 1
+    window = PatchWindow(left=3, top=1, side=5)
+    moved = window.of_labels(labels, 10)
+    assert (moved.word.tolist(), moved.weight.tolist()) == ([0, 1], [1, 0])  # inside, mostly outside, and gone
+    left, top, right, bottom = (moved.xyxy[0] * 5).round().int().tolist()
+    assert window.of_map(values)[top:bottom, left:right].sum() == 6 == (right - left) * (bottom - top)

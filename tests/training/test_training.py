@@ -1,3 +1,4 @@
+import functools
 import json
 import shutil
 
@@ -43,7 +44,7 @@ def captions_folder(tmp_path):
 
 @pytest.fixture
 def configure(coco_folder, captions_folder, cache, tmp_path):
-    def configure(steps=6, output="run", boxed=None, **fields):
+    def configure(steps=6, output="run", boxed=None, detector=None, **fields):
         return TrainingConfig(
             output=tmp_path / output,
             sources=[
@@ -51,7 +52,7 @@ def configure(coco_folder, captions_folder, cache, tmp_path):
                 {"folder": captions_folder, "grids": GRIDS},
             ],
             alignment={"steps": steps // 2, "batch": 3, "learning_rate": 3e-3},
-            detector={"steps": steps, "batch": 3, "learning_rate": 4e-3},
+            detector={"steps": steps, "batch": 3, "learning_rate": 4e-3} | (detector or {}),
             **{"cache": cache, "width": 64, "layers": 2} | fields,
         )
 
@@ -81,6 +82,8 @@ def test_a_tiny_network_fits_a_few_photos(configure):
 
 
 def test_a_resumed_run_equals_an_unbroken_one(configure, monkeypatch):
+    configure = functools.partial(configure, detector={"accumulated": 2, "averaged": 0.5, "windowed": 1})
+    monkeypatch.setattr("bind.training.stages.detector.WINDOW", (10, 12))
     unbroken = train(configure(output="unbroken", boxed={"validation": 1}))
     monkeypatch.setattr(loop, "SAVE_SECONDS", 0)
     save, steps = loop._save, []
@@ -131,12 +134,17 @@ def test_a_run_goes_on_from_a_checkpoint_and_keeps_its_words(configure, tmp_path
         train(configure(output="unknown", coloured=["teapot"]))
 
 
-def test_the_detector_is_averaged_with_its_start(configure, tmp_path):
-    first, start = train(configure(steps=0, output="first")), str(tmp_path / "first/checkpoint")
-    runs = first, *(train(configure(steps=2, start=start, averaged=share)) for share in (0, 0.25))
-    before, trained, averaged = (run.network.neck.project.bias for run in runs)
-    assert not torch.allclose(trained, before)
-    torch.testing.assert_close(averaged, 0.75 * trained + 0.25 * before)
+def test_the_final_weights_are_the_average_of_the_steps(configure, monkeypatch):
+    seen, average = [], loop._average
+
+    def record(stage, step):
+        seen.append(stage.network.neck.project.bias.detach().clone())
+        average(stage, step)
+
+    monkeypatch.setattr(loop, "_average", record)
+    trained = train(configure(detector={"steps": 3, "batch": 2, "averaged": 1})).network.neck.project.bias
+    assert not torch.allclose(seen[0], seen[2])
+    torch.testing.assert_close(trained, torch.stack(seen).mean(0))
 
 
 def test_a_run_that_moves_the_alignment_far_takes_no_earlier_tunings(configure, tmp_path):

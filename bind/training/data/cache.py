@@ -7,7 +7,6 @@ from pathlib import Path
 
 import safetensors.torch
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 from tqdm import tqdm
 
@@ -20,22 +19,27 @@ from bind.training.data.images import TrainingImage
 
 
 def feature_bytes(towers: Towers, grids: Grids) -> int:
-    """With the scales and the header."""
+    """With the aligned patches that the second stage keeps, the scales and the headers."""
     widths, (dino, siglip) = towers.widths, towers.at(grids).grids
-    return (dino**2 + 4) * widths.look * widths.taps + (siglip**2 + 4) * widths.meaning + 512
+    return (dino**2 + 4) * widths.look * widths.taps + (siglip**2 + dino**2 + 8) * widths.meaning + 512
 
 
 class FeatureCache:
-    """One file an image, in 8 bits with a scale for each channel. Other towers get another folder."""
+    """One file for an image and a tower, in 8 bits with a scale for each channel. Runs that share a tower share it."""
 
     def __init__(self, folder: Path, towers: Towers, hardware: Hardware, load: Loader) -> None:
-        self.folder, self.towers, self.hardware, self.load = folder / f"towers-{towers.key}", towers, hardware, load
+        self.folder, self.towers, self.hardware, self.load = folder, towers, hardware, load
+        self.keys = [tower.key for tower in (towers.look, towers.meaning) if tower]
 
-    def path(self, photo: TrainingImage) -> Path:
-        return self.folder / f"features-{photo.grids.dino}-{photo.grids.siglip}" / f"{photo.key}.safetensors"
+    def paths(self, photo: TrainingImage) -> list[Path]:
+        pairs = zip(self.keys, photo.grids, strict=False)
+        return [self.folder / f"tower-{key}-{grid}" / f"{photo.key}.safetensors" for key, grid in pairs]
+
+    def holds(self, photo: TrainingImage) -> bool:
+        return all(path.exists() for path in self.paths(photo))
 
     def fill(self, photos: Sequence[TrainingImage]) -> None:
-        missing = sorted((photo for photo in photos if not self.path(photo).exists()), key=lambda photo: photo.grids)
+        missing = sorted((photo for photo in photos if not self.holds(photo)), key=lambda photo: photo.grids)
         if not missing:
             return
         encoder = PictureEncoder(self.towers, self.load)
@@ -46,24 +50,32 @@ class FeatureCache:
                 for batch in (alike[start : start + size] for start in range(0, len(alike), size)):
                     features = encoder([photo.picture() for photo in batch], grids)
                     for index, photo in enumerate(batch):
-                        self._store(photo, Features(*(part[index] for part in features)))
+                        for path, part in zip(self.paths(photo), features, strict=False):
+                            store(path, part[index])
                     progress.update(len(batch))
-
-    def _store(self, photo: TrainingImage, features: Features) -> None:
-        tensors: dict[str, Tensor] = {}
-        for name, values in features._asdict().items():
-            scale = F.pad(values.float().abs().flatten(0, 1), (0, 0, 0, 1), value=1e-8).amax(0) / 127
-            tensors |= {name: (values / scale).round().to(torch.int8).cpu(), f"{name}_scale": scale.cpu()}
-        write_atomically(self.path(photo), safetensors.torch.save(tensors))
 
     def read(self, photos: Sequence[TrainingImage]) -> Features:
         """A batch of photos that share their grids."""
-        files = [safetensors.torch.load_file(self.path(photo)) for photo in photos]
+        by_tower = zip(*map(self.paths, photos), strict=True)
+        dino, *siglip = (restore(paths, self.hardware) for paths in by_tower)
+        return Features(dino, siglip[0] if siglip else dino.new_zeros(len(dino), 0, 0, self.towers.text.width))
 
-        def stack(name: str) -> Tensor:
-            return torch.stack([file[name] for file in files]).to(self.hardware.device).to(self.hardware.dtype)
 
-        return Features(*(stack(name).mul_(stack(f"{name}_scale")[:, None, None]) for name in Features._fields))
+def store(path: Path, values: Tensor) -> None:
+    """One image's map (h, w, channels)."""
+    values = values.float()
+    scale = values.abs().amax((0, 1)).clamp_min(1e-8) / 127
+    tensors = {"values": (values / scale).round_().to(torch.int8).cpu(), "scale": scale.cpu()}
+    write_atomically(path, safetensors.torch.save(tensors))
+
+
+def restore(paths: Sequence[Path], hardware: Hardware, cuts: Sequence[Callable[[Tensor], Tensor]] = ()) -> Tensor:
+    """A batch of maps, or of each the part that its cut takes."""
+    files = [safetensors.torch.load_file(path) for path in paths]
+    maps = [file["values"] for file in files]
+    values = torch.stack([cut(whole) for cut, whole in zip(cuts, maps, strict=True)] if cuts else maps)
+    scale = torch.stack([file["scale"] for file in files])
+    return values.to(hardware.device).to(hardware.dtype).mul_(hardware.place(scale)[:, None, None])
 
 
 def embed_once(path: Path, phrases: Sequence[str], encoder: Callable[[], Callable[[str], Tensor]]) -> Tensor:

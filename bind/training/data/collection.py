@@ -2,7 +2,6 @@
 
 import fnmatch
 import hashlib
-import random
 from collections import Counter
 from dataclasses import dataclass, replace
 
@@ -11,7 +10,7 @@ from bind.data.sets import CAPTIONS_FILE, read_captioned, read_labelled
 from bind.errors import InputError
 from bind.inference.encoding import TILE_GRIDS
 from bind.training.config import Source, TrainingConfig
-from bind.training.data.augmentation import crowds, mosaics, zooms
+from bind.training.data.augmentation import crowds, mosaics, sheets, zooms
 from bind.training.data.images import Piece, TrainingImage
 
 
@@ -55,8 +54,8 @@ def collect(config: TrainingConfig) -> Collection:
     for offer in offers:
         if offer.source.collages:
             training += _mosaic_images(offer, samples, held, boxed, config.seed)
-        if offer.source.zooms or offer.source.crowds:
-            training += _zooms_and_crowds(offer, held, config.seed)
+        if offer.source.zooms or offer.source.sheets or offer.source.crowds:
+            training += _tile_images(offer, held, config.seed)
     return Collection(training, validation, truth, withheld)
 
 
@@ -145,13 +144,14 @@ def _mosaic_images(
     return [TrainingImage(pieces, source.grids, source.weight, source.collages_taught) for pieces in made]
 
 
-def _zooms_and_crowds(offer: _Offer, held: set[str], seed: int) -> list[TrainingImage]:
+def _tile_images(offer: _Offer, held: set[str], seed: int) -> list[TrainingImage]:
     source, samples = offer.source, [sample for sample in offer.samples if sample.boxes and sample.key not in held]
     if not samples:
-        raise InputError(f"{source.folder} has no training photo with boxes to make zooms or crowds of.")
-    random.Random(seed).shuffle(samples)
-    made = zooms(samples, source.zooms, seed) + (crowds(samples, source.crowds, seed) if source.crowds else [])
-    return [TrainingImage(pieces, source.grids.at_most(TILE_GRIDS), source.weight) for pieces in made]
+        raise InputError(f"{source.folder} has no training photo with boxes to make zooms, sheets or crowds of.")
+    kinds = (zooms, source.zooms), (sheets, source.sheets), (crowds, source.crowds)
+    made = [pieces for make, count in kinds if count for pieces in make(samples, count, seed)]
+    grids, taught = source.grids.at_most(TILE_GRIDS), min(source.zooms, source.zooms_taught)
+    return [TrainingImage(pieces, grids, source.weight, rank < taught) for rank, pieces in enumerate(made)]
 
 
 def _rarest_captions_first(samples: list[Sample]) -> list[Sample]:

@@ -95,13 +95,15 @@ def prepare(
     words = Words.gather(collection, config.words, inherited)
     if unknown := [word for word in config.coloured if word not in words.index]:
         raise InputError(f"`coloured` has words that are neither classes nor in `words`: {', '.join(unknown)}.")
-    check_readable([photo for photo in photos + collection.validation if not features.path(photo).exists()])
+    check_readable([photo for photo in photos + collection.validation if not features.holds(photo)])
     features.fill(photos + collection.validation)
 
     encoder = functools.cache(lambda: TextEncoder(features.towers.text, features.load))
 
     def embed(phrases: list[str]) -> Tensor:
-        return embed_once(features.folder / "words.safetensors", phrases, encoder).to(hardware.device)
+        return embed_once(features.folder / f"words-{features.towers.text.key}.safetensors", phrases, encoder).to(
+            hardware.device
+        )
 
     text = embed(words.all)
     if not config.start:
@@ -128,5 +130,5 @@ def prepare(
     nouns = {words.index[word]: embed([f"{colour} {word}" for colour in COLOURS]) for word in config.coloured}
     if nouns:
         pairs = zip(tqdm(photos, "Reading colours"), labels, strict=True)
-        labels = [coloured(of_photo, photo.picture(), torch.tensor(list(nouns))) for photo, of_photo in pairs]
+        labels = [coloured(of_photo, photo, torch.tensor(list(nouns))) for photo, of_photo in pairs]
     return Corpus(photos, labels, words, torch.stack([text, embed(spelled)]), frequency, features, nouns)

@@ -31,8 +31,9 @@ class Piece:
     mirrored: bool = False
     faded: bool = False  # its rim and corners let through what lies below
 
-    def picture(self) -> Picture:
-        part = self.sample.picture(WORKING_SIDE).part(self.crop)
+    def picture(self, whole: Picture | None = None) -> Picture:
+        """`whole` is the sample's picture, if that is at hand."""
+        part = (whole or self.sample.picture(WORKING_SIDE)).part(self.crop)
         return Picture(ImageOps.mirror(part.image), part.size, part.name) if self.mirrored else part
 
     def moved(self, box: Box) -> Box | None:
@@ -84,10 +85,12 @@ class TrainingImage:
         if len(self.pieces) == 1:
             return self.pieces[0].picture()
         page = Image.new("RGB", (WORKING_SIDE, WORKING_SIDE))
+        wholes = {sample: sample.picture(WORKING_SIDE) for sample in {piece.sample for piece in self.pieces}}
         for piece in self.pieces:
             left, top, right, bottom = to_pixels(piece.place, page.size).round().astype(int).tolist()
             size = right - left, bottom - top
-            page.paste(piece.picture().image.resize(size), (left, top), _FADE.resize(size) if piece.faded else None)
+            shown = piece.picture(wholes[piece.sample]).image.resize(size)
+            page.paste(shown, (left, top), _FADE.resize(size) if piece.faded else None)
         return Picture(page, page.size, self.key)
 
 

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from PIL import Image
 from torch import Tensor
 
-from bind.data.pictures import Picture
 from bind.model.boxes import area, cxcywh_to_xyxy, xyxy_to_cxcywh
+from bind.training.data.images import TrainingImage
 from bind.training.data.labels import Labels
 
 # Hue in degrees, saturation and value: the ranges in which anyone would use the name.
@@ -42,10 +42,12 @@ def verdicts(image: Image.Image) -> NDArray[np.int8]:
     return (right.astype(np.int8) - (~possible & right.any())).astype(np.int8)
 
 
-def coloured(labels: Labels, picture: Picture, nouns: Tensor) -> Labels:
+def coloured(labels: Labels, image: TrainingImage, nouns: Tensor) -> Labels:
     """Adds the verdicts for the sure boxes of these words."""
     colours = torch.zeros(len(labels.word), len(COLOURS), dtype=torch.int8)
     middles = cxcywh_to_xyxy(xyxy_to_cxcywh(labels.xyxy) * torch.tensor([1, 1, MIDDLE, MIDDLE]))
-    for row in (torch.isin(labels.word, nouns) & (labels.weight > 0.5) & (area(labels.xyxy) > SMALLEST**2)).nonzero():
-        colours[row] = torch.from_numpy(verdicts(picture.part(middles[row[0]].numpy()).image))
+    rows = (torch.isin(labels.word, nouns) & (labels.weight > 0.5) & (area(labels.xyxy) > SMALLEST**2)).nonzero()[:, 0]
+    if len(rows):
+        picture = image.picture()
+        colours[rows] = torch.from_numpy(np.stack([verdicts(picture.part(box).image) for box in middles[rows].numpy()]))
     return dataclasses.replace(labels, colours=colours)

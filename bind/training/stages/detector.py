@@ -6,16 +6,21 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from bind.model.features import Features
-from bind.model.losses import ANCHORS, SLOTS, Targets, anchor_loss, by_slot, matching_loss
+from bind.model.losses import SLOTS, Targets, anchor_loss, by_slot, matching_loss
 from bind.model.network import Anchors, ImageEmbedding, Network
 from bind.model.prompts import Prompts
 from bind.training.config import DetectorSchedule
+from bind.training.data.aligned import AlignedPatches
 from bind.training.data.corpus import Corpus
+from bind.training.data.labels import Labels
+from bind.training.data.windows import PatchWindow
 from bind.training.stages.examples import ExampleBank
 from bind.training.stages.queries import QuerySampler
 from bind.training.stages.stage import Stage
 
+ANCHORS, PATCHES_AN_ANCHOR = 32, 12  # the best peaks of an image, over all its queries: at least, and by its size
+WINDOW = 16, 20  # patches a side
+LAST_SHARE = 0.25  # of the steps, over which windows become rare
 JITTER = 0.5  # on their logits, so that weak peaks are taught too
 QUERY_DROPOUT = 0.4  # so that the decoder learns to follow the similarity map, which serves any word
 CHANNEL_DROPOUT = 0.1
@@ -28,6 +33,7 @@ class DetectorStage(Stage):
         super().__init__()
         self.network, self.corpus, self.schedule = network, corpus, schedule
         self.hardware = corpus.features.hardware
+        self.aligned = AlignedPatches(corpus.features, network.alignment)
         self.bank = ExampleBank(len(corpus.words.all), network.alignment.widths.patch)
         self.sample_queries = QuerySampler(network.alignment, self.bank, corpus.frequency, corpus.is_class)
 
@@ -39,13 +45,9 @@ class DetectorStage(Stage):
 
     def forward(self, batch: list[int]) -> dict[str, Tensor]:
         network = self.network
-        features = self.corpus.features.read([self.corpus.images[index] for index in batch])
-        dino, grid, device = features.dino, features.dino.shape[1], features.dino.device
         with torch.no_grad():
-            parts = zip(*(part.split(self.corpus.features.hardware.batch) for part in features), strict=True)
-            patches = torch.cat([network.alignment(Features(*part))[0].to(dino.dtype) for part in parts])
-            text = self.corpus.spellings()
-            labels = [self.corpus.labels[index] for index in batch]
+            dino, patches, labels = self._read(batch)
+            grid, device, text = dino.shape[1], dino.device, self.corpus.spellings()
             asked = [self.sample_queries(*photo, text) for photo in zip(labels, patches, strict=True)]
             prompts = Prompts(*map(torch.stack, zip(*(photo.prompts for photo in asked), strict=True)))
             targets = Targets.stack([photo.targets for photo in asked], device)
@@ -54,7 +56,7 @@ class DetectorStage(Stage):
             present = by_slot(targets.weight[..., None], targets.slot)[..., 0] > 0
             flooded = present & (torch.rand(present.shape, device=device) < self.schedule.flooded)
             similarity[flooded] = _flood(similarity[flooded][:, None])[:, 0]
-            dino = dino * F.dropout(dino.new_ones(len(batch), 1, 1, dino.shape[-1]), CHANNEL_DROPOUT)
+            dino *= F.dropout(dino.new_ones(len(batch), 1, 1, dino.shape[-1]), CHANNEL_DROPOUT)
         embedding = ImageEmbedding(patches, network.neck(dino))
         queries = network.narrow(prompts.query) * (torch.rand(len(batch), SLOTS, 1, device=device) > QUERY_DROPOUT)
         logits = network.apn(similarity, queries, embedding.memory)
@@ -68,12 +70,24 @@ class DetectorStage(Stage):
             **matching_loss(decoded, anchors, origin, real, targets, grid),
         }
 
+    def _read(self, batch: list[int]) -> tuple[Tensor, Tensor, list[Labels]]:
+        """Whole images, or a window of each. The run ends mostly on whole ones, as a search will see them."""
+        photos, labels = [self.corpus.images[i] for i in batch], [self.corpus.labels[i] for i in batch]
+        side = grid = photos[0].grids.dino
+        if torch.rand(()) < self.schedule.windowed * min(1, 0.2 + (1 - self.progress) / LAST_SHARE):
+            side = min(grid, int(torch.randint(WINDOW[0], WINDOW[1] + 1, ())))
+        windows = [PatchWindow.around_a_box(of_photo, side, grid) for of_photo in labels]
+        shown = [window.of_labels(of_photo, grid) for window, of_photo in zip(windows, labels, strict=True)]
+        return *self.aligned.read(photos, windows), shown
+
     def _anchors(self, logits: Tensor, real: Tensor, targets: Targets, gaussians: Tensor) -> tuple[Anchors, Tensor]:
         """The best peaks, favouring those on true boxes; then noised anchors, with the target that each came from."""
         patches = gaussians.shape[-1]
         on_object = by_slot(gaussians * (targets.weight > 0)[..., None], targets.slot) > 0.1
         rank = self.network.apn.peaks(logits).flatten(2).clamp_min(-1e4) + 1.5 * on_object - 1e3 * ~real[..., None]
-        best = (rank + JITTER * torch.randn_like(rank)).flatten(1).topk(ANCHORS).indices
+        best = (
+            (rank + JITTER * torch.randn_like(rank)).flatten(1).topk(max(ANCHORS, patches // PATCHES_AN_ANCHOR)).indices
+        )
         slot, patch, group = best // patches, best % patches, best // patches
         origin = slot[:, :0]
         if self.schedule.noised:

@@ -12,6 +12,8 @@ from bind.training.config import Schedule
 class Stage(nn.Module, ABC):
     schedule: Schedule
     hardware: Hardware
+    average: nn.ParameterList  # of the trained parameters, if the schedule asks for it
+    progress: float = 0  # the share of its steps that is done
 
     @abstractmethod
     def trained(self) -> nn.Module:
