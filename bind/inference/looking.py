@@ -4,6 +4,7 @@ Up to the naming of objects no step mixes queries, so each finds what it would f
 a tile or a crop is encoded once.
 """
 
+import itertools
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -79,17 +80,20 @@ class Search:
         windows = sorted({window for wanted in chosen.values() for window in wanted}, key=tiles.reading_order)
         yield from model.encoder.windows([(scene, window) for window in windows])
         prompts = {track: track.prompt(model, scene, wanted) for track, wanted in chosen.items()}
-        for window in windows:
-            asking = [track for track, wanted in chosen.items() if window in wanted]
+        for window, rescored in itertools.product(windows, (False, True)):
+            asking = [track for track, wanted in chosen.items() if window in wanted and track.rescored == rescored]
             for start in range(0, len(asking), UNIT):
                 some = asking[start : start + UNIT]
-                traces = model.search(scene.embeddings[window], Prompts.join([prompts[track] for track in some]))
+                joined = Prompts.join([prompts[track] for track in some])
+                traces = model.search(
+                    scene.embeddings[window], joined, [track.broad for track in some], rescored=rescored
+                )
                 for track, trace in zip(some, traces, strict=True):
                     track.add(model, scene, level, window, trace)
                 yield
 
     def _tighten(self, track: Track) -> Iterator[None]:
-        if not self.model.edges or (track.taught and not track.taught.tighten):
+        if not self.model.edges or track.rescored:  # it would undo what a head has learned of their size
             return
         xyxy = track.boxes.xyxy.clone()
         rows = ((track.boxes.logit > TIGHTENED) & (area(xyxy) < LARGE**2)).nonzero()[:, 0]

@@ -1,7 +1,7 @@
 """All of a detector that a search uses."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from torch import Tensor
 
@@ -32,8 +32,12 @@ class Model:
     def prompts(self, text: Tensor) -> Prompts:
         return self.alignment.words(text.to(self.encoder.hardware.device))
 
-    def search(self, embedding: ImageEmbedding, prompts: Prompts) -> Iterator[Trace]:
-        return search(self.encoder.network, embedding, prompts, self.rivals, self.settings)
+    def search(
+        self, embedding: ImageEmbedding, prompts: Prompts, broad: Sequence[bool] = (), *, rescored: bool = False
+    ) -> Iterator[Trace]:
+        """If the boxes will be `rescored`, no anchor is too faint."""
+        settings = replace(self.settings, least_promise=0) if rescored else self.settings
+        return search(self.encoder.network, embedding, prompts, self.rivals, settings, broad)
 
     def lead(self, crops: Tensor, text: Tensor) -> Tensor:
         """How much better a word fits each crop (n, meaning) than the known words that fit it best, in hundredths."""

@@ -21,9 +21,14 @@ CROP_SAY, BOX_SAY = 100, 0.8  # of a crop's cosine and of a box's logit, in a na
 HANDICAP = 1.0  # of a broad word's merit
 # Words for whole families of things. A narrower word that fits need not be as sure as they are.
 BROAD = frozenset(
-    "thing object item person human animal pet mammal bird fish insect reptile vehicle fruit vegetable food drink "  # noqa: SIM905
-    "furniture tool plant flower tree clothing container device toy instrument appliance building sign money".split()
+    "thing object item person people human animal pet mammal bird fish insect reptile vehicle fruit vegetable "  # noqa: SIM905
+    "food drink furniture tool plant flower tree clothing container device toy instrument appliance building "
+    "sign money".split()
 )
+
+
+def is_broad(phrase: str) -> bool:
+    return not BROAD.isdisjoint([word := bare(phrase), word.removesuffix("s")])
 
 
 class Claim(NamedTuple):
@@ -96,7 +101,7 @@ def name_objects(
 
 def _best(phrases: Sequence[str], group: Sequence[Claim], threshold: float, cosines: NDArray[np.float32] | None) -> int:
     confidence = np.clip([claim.confidence for claim in group], 1e-6, 1 - 1e-6)
-    broad, fits = np.array([phrase in BROAD for phrase in phrases]), confidence >= threshold
+    broad, fits = np.array([is_broad(phrase) for phrase in phrases]), confidence >= threshold
     yielding = broad & (fits & ~broad).any()
     if yielding.any():
         confidence = np.where(yielding, np.minimum(confidence, confidence[~broad].max()), confidence)

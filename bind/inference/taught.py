@@ -24,11 +24,6 @@ class TaughtWord:
     def of(cls, word: Word, device: torch.device) -> "TaughtWord":
         return cls(Prompts(*(part.to(device) for part in word.prompt)), word.head)
 
-    @property
-    def tighten(self) -> bool:
-        """Whether the edge network may move its boxes. It would undo what a head has learned of their size."""
-        return self.head is None
-
     def adjust(self, trace: Trace, embedding: ImageEmbedding, window: Window, settings: SearchSettings) -> Trace:
         """One window's boxes, as the lesson would have them."""
         if self.head is None or not len(trace.patch):

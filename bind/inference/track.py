@@ -13,6 +13,7 @@ from bind.inference import tiles, zoom
 from bind.inference.answer import Finding
 from bind.inference.examples import Shown, example_prompt, without_rejected
 from bind.inference.model import Model
+from bind.inference.naming import is_broad
 from bind.inference.queries import Example, Query
 from bind.inference.scene import Scene, unit_box
 from bind.inference.subjects import subject_of
@@ -84,6 +85,15 @@ class Track:
     def here(self) -> bool:
         """Whether its examples come from the searched picture, as a word's own sure boxes do."""
         return not self.examples or any(shown.here for shown in self.examples)
+
+    @property
+    def rescored(self) -> bool:
+        """Whether a lesson's head rescores and reshapes its boxes."""
+        return self.taught is not None and self.taught.head is not None
+
+    @property
+    def broad(self) -> bool:
+        return self.text is not None and not self.examples and is_broad(self.phrase)
 
     def prompt(self, model: Model, scene: Scene, windows: Sequence[Window]) -> Prompts:
         """For these encoded windows of one level. Boxes of the scene itself are read there, at the same scale."""

@@ -1,6 +1,6 @@
 """One picture and some prompts -> each prompt's maps, anchors, boxes and scores."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,11 +9,12 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from bind.model.boxes import cxcywh_to_xyxy, inside, iou, nms, roi_weights
-from bind.model.decoder import Decoded
 from bind.model.network import Anchors, ImageEmbedding, Network
 from bind.model.prompts import Prompts
 
-CHUNK = 16  # prompts a pass: keeps memory flat, and the anchors' self-attention small
+CHUNK = 64  # prompts a pass, which keeps memory flat
+DECODED = 128  # anchors a pass, unless one prompt has more: their self-attention grows with the square
+LEEWAY = 3.0  # the logits by which a rival may beat a broad word
 NESTED = 0.4  # taken from the log score of a nested box
 
 
@@ -31,6 +32,7 @@ class Exponents(NamedTuple):
 class SearchSettings:
     anchor_floor: float = 0.1  # a peak below this score is no anchor
     anchor_cap: int = 100  # anchors a query
+    least_promise: float = 0.0  # nor is one whose box could not reach this confidence, however sure the decoder
     overlap: float = 0.5  # IoU above which two boxes of one query are the same object
     exponents: Exponents = Exponents()
     slope: float = 4.0  # with the intercept: from the log score to the logit that the box is right
@@ -38,8 +40,13 @@ class SearchSettings:
     example_offsets: tuple[float, float] = (0, 0)  # added to that logit for an example from another, or this, picture
     threshold: float = 0.4  # the default confidence
 
-    def log_score(self, evidence: Tensor) -> Tensor:
-        return (evidence * evidence.new_tensor(self.exponents)).sum(-1)
+    def log_score(self, region: Tensor, rival: Tensor, *others: Tensor) -> Tensor:
+        """From logits in the order of `Exponents`. Those that are left out count as certain."""
+        evidence = F.logsigmoid(torch.stack([region, (region - rival).clamp_max(0), *others], -1))
+        return (evidence * evidence.new_tensor(self.exponents[: evidence.shape[-1]])).sum(-1)
+
+    def confidence(self, log_score: Tensor) -> Tensor:
+        return torch.sigmoid(self.slope * log_score + self.intercept)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,17 +67,20 @@ def _nested(xyxy: Tensor, kept: Tensor) -> Tensor:
     return ((within | within.T) & (iou(xyxy[:, None], xyxy) > 0.2) & kept).tril(-1).any(1)
 
 
-def _evidence(
-    embedding: ImageEmbedding, prompts: Prompts, rivals: Prompts, anchors: Anchors, decoded: Decoded
-) -> Tensor:
-    """Five log-probabilities for each box (n, 5), in the order of `Exponents`."""
-    regions = roi_weights(decoded.boxes[-1, 0], embedding.memory.shape[-1]) @ embedding.patches[0]
-    slot = anchors.slot[0]
-    region = (regions * prompts.weight[slot]).sum(-1) + prompts.bias[slot]
+def _best_rival(regions: Tensor, rivals: Prompts) -> Tensor:
     meaning = rivals.query.shape[-1]  # a word says nothing of how a patch looks
-    rival = (rivals.weight[:, :meaning] @ regions[:, :meaning].T + rivals.bias[:, None]).amax(0)
-    logits = [region, (region - rival).clamp_max(0), anchors.logit[0], decoded.match[-1, 0], decoded.quality[-1, 0]]
-    return F.logsigmoid(torch.stack(logits, -1))
+    return (regions[:, :meaning] @ rivals.weight[:, :meaning].T + rivals.bias).amax(1)
+
+
+def _passes(counts: list[int]) -> list[int]:
+    """Each prompt's number of anchors -> each pass's. A prompt's anchors stay together, since they see each other."""
+    sizes: list[int] = []
+    for count in filter(None, counts):
+        if sizes and sizes[-1] + count <= DECODED:
+            sizes[-1] += count
+        else:
+            sizes.append(count)
+    return sizes
 
 
 def _trace(
@@ -83,33 +93,71 @@ def _trace(
         patch, steps, score = patch[order], steps[:, order], score[order]
         kept = nms(steps[-1], settings.overlap)
         score = score - NESTED * _nested(steps[-1], kept)
-    confidence = torch.sigmoid(settings.slope * score + settings.intercept)
-    return Trace(similarity, positional_filter, patch, steps, confidence, kept)
+    return Trace(similarity, positional_filter, patch, steps, settings.confidence(score), kept)
+
+
+@dataclass(frozen=True, eq=False)
+class _Chunk:
+    """A few prompts in one picture."""
+
+    network: Network
+    embedding: ImageEmbedding
+    prompts: Prompts
+    rivals: Prompts
+    leeway: Tensor  # (S,) taken from the rivals' logits
+    settings: SearchSettings
+
+    def traces(self) -> Iterator[Trace]:
+        network, embedding, settings = self.network, self.embedding, self.settings
+        queries = network.narrow(self.prompts.query)[None]
+        similarity = self.prompts.similarity(embedding.patches).unflatten(-1, embedding.memory.shape[-2:])
+        logits = network.apn(similarity, queries, embedding.memory)[0]
+        filters = network.apn.positional_filter(logits, settings.anchor_floor, settings.anchor_cap)
+        self._drop_hopeless(filters.flatten(1), similarity[0].flatten(1), logits.flatten(1))
+        slot, patch = filters.flatten(1).nonzero(as_tuple=True)
+        counts = slot.bincount(minlength=len(filters)).tolist()
+        decoded = [(torch.zeros(len(network.decoder.layers) + 1, 0, 4), torch.zeros(0))]
+        for slots, patches in zip(slot.split(sizes := _passes(counts)), patch.split(sizes), strict=True):
+            anchors = Anchors(slots[None], patches[None], logits.flatten(1)[slots, patches][None], slots[None])
+            decoded.append(self._decode(queries, similarity, anchors))
+        steps, scores = zip(*decoded, strict=True)
+        by_prompt = patch.cpu().split(counts), torch.cat(steps, 1).split(counts, 1), torch.cat(scores).split(counts)
+        for parts in zip(similarity[0].cpu(), filters.cpu(), *by_prompt, strict=True):
+            yield _trace(*parts, settings)
+
+    def _drop_hopeless(self, filters: Tensor, similarity: Tensor, logits: Tensor) -> None:
+        """Each is (S, N). An anchor's own patch stands in for the box that it would get."""
+        anchors = filters.nonzero(as_tuple=True)
+        places, place = anchors[1].unique(return_inverse=True)
+        rival = _best_rival(self.embedding.patches[0, places], self.rivals)[place] - self.leeway[anchors[0]]
+        promise = self.settings.confidence(self.settings.log_score(similarity[anchors], rival, logits[anchors]))
+        filters[anchors] *= promise >= self.settings.least_promise
+
+    def _decode(self, queries: Tensor, similarity: Tensor, anchors: Anchors) -> tuple[Tensor, Tensor]:
+        """-> each anchor's steps, xyxy, and its log score."""
+        decoded, slot = self.network.decode(self.embedding, queries, similarity, anchors), anchors.slot[0]
+        regions = roi_weights(decoded.boxes[-1, 0], similarity.shape[-1]) @ self.embedding.patches[0]
+        region = (regions * self.prompts.weight[slot]).sum(-1) + self.prompts.bias[slot]
+        others = anchors.logit[0], decoded.match[-1, 0], decoded.quality[-1, 0]
+        score = self.settings.log_score(region, _best_rival(regions, self.rivals) - self.leeway[slot], *others)
+        return cxcywh_to_xyxy(decoded.boxes[:, 0]).clamp(0, 1).cpu(), score.cpu()
 
 
 @torch.inference_mode()
 def search(
-    network: Network, embedding: ImageEmbedding, prompts: Prompts, rivals: Prompts, settings: SearchSettings
+    network: Network,
+    embedding: ImageEmbedding,
+    prompts: Prompts,
+    rivals: Prompts,
+    settings: SearchSettings,
+    broad: Sequence[bool] = (),
 ) -> Iterator[Trace]:
     """One trace a prompt. No step mixes prompts, so each trace is what that prompt would give alone.
 
-    `rivals` is a fixed vocabulary: a box loses confidence where one of its words fits better.
+    `rivals` is a fixed vocabulary: a box loses confidence where one of its words fits better. A `broad` prompt, such
+    as "animal", is spared most of that, since its best rivals are kinds of it.
     """
-    grid = embedding.memory.shape[-1]
+    leeway = LEEWAY * prompts.bias.new_tensor(broad or [False] * len(prompts.bias))
     for start in range(0, len(prompts.bias), CHUNK):
-        chunk = prompts.rows(slice(start, start + CHUNK))
-        queries = network.narrow(chunk.query)[None]
-        similarity = chunk.similarity(embedding.patches).unflatten(-1, (grid, grid))
-        logits = network.apn(similarity, queries, embedding.memory)[0]
-        filters = network.apn.positional_filter(logits, settings.anchor_floor, settings.anchor_cap)
-        slot, patch = filters.flatten(1).nonzero(as_tuple=True)
-        steps, evidence = torch.zeros(len(network.decoder.layers) + 1, 0, 4), torch.zeros(0, len(settings.exponents))
-        if len(slot):
-            anchors = Anchors(slot[None], patch[None], logits.flatten(1)[slot, patch][None], slot[None])
-            decoded = network.decode(embedding, queries, similarity, anchors)
-            evidence = _evidence(embedding, chunk, rivals, anchors, decoded).cpu()
-            steps = cxcywh_to_xyxy(decoded.boxes[:, 0]).clamp(0, 1).cpu()
-        counts = slot.bincount(minlength=len(chunk.bias)).tolist()
-        by_prompt = patch.cpu().split(counts), steps.split(counts, 1), settings.log_score(evidence).split(counts)
-        for parts in zip(similarity[0].cpu(), filters.cpu(), *by_prompt, strict=True):
-            yield _trace(*parts, settings)
+        rows = slice(start, start + CHUNK)
+        yield from _Chunk(network, embedding, prompts.rows(rows), rivals, leeway[rows], settings).traces()

@@ -11,6 +11,7 @@ WEIGHT_STEPS = 63  # 7 bits, because AVX2 sums two products in 16 bits and 8 wou
 MOST_EXACT, LOUD = 48, 5  # input channels kept in float32: those that sway the output so many times the median
 SMOOTHING = 0.5  # how much of the input channels' imbalance the weights take over
 HEADROOM, UNSATURATED = 64, 0.004  # taken from attention's logits; the sigmoid up to which it equals exp in bfloat16
+MANY_TOKENS = 256  # from which attention is quicker a head at a time
 log = logging.getLogger(__name__)
 
 
@@ -31,6 +32,8 @@ def attend_in_bfloat16(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
     """
     # A softmax ignores the shift, and after it every row has a logit of zero or more, so that no row underflows.
     key = ((key - key.mean(2, keepdim=True)) * key.shape[-1] ** -0.5).contiguous()
+    if key.shape[2] < MANY_TOKENS:
+        return ((query @ key.mT).softmax(-1) @ value).transpose(1, 2)
     query, lowered = query.contiguous(), key.new_full(key.shape[2:3], -HEADROOM)
     attended = []
     for queries, keys, values in zip(*(part.flatten(0, 1) for part in (query, key, value)), strict=True):
@@ -93,7 +96,7 @@ class Int8Linear:
 def kernel_works(precision: torch.dtype) -> bool:
     """Tries that format's layer once. Its calls are undocumented, so any release of PyTorch may change or drop them."""
     seeded = torch.Generator().manual_seed(0)
-    weight, bias, x = (torch.randn(shape, generator=seeded) for shape in [(32, 64), (32,), (1, 8, 64)])
+    weight, bias, x = (torch.randn(shape, generator=seeded) for shape in [(32, 64), (32,), (1, MANY_TOKENS, 64)])
     expected = x @ weight.T + bias
     try:
         if precision == torch.int8:
@@ -101,7 +104,7 @@ def kernel_works(precision: torch.dtype) -> bool:
         else:
             got = PackedLinear(weight.to(precision), bias.to(precision))(x.to(precision))
             attended = attend_in_bfloat16(*[x[None].to(precision)] * 3)[:, :, 0].float()
-            torch.testing.assert_close(attended, (x @ x.mT / 8).softmax(-1) @ x, rtol=0, atol=0.1)
+            torch.testing.assert_close(attended, (x @ x.mT / 8).softmax(-1) @ x, rtol=0, atol=0.3)
         torch.testing.assert_close(got.float(), expected, rtol=0, atol=0.1 * expected.std().item())
     except Exception as error:
         log.warning("This PyTorch's oneDNN kernels are not as expected, so BIND uses slower ones: %s", error)

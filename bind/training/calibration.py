@@ -11,6 +11,7 @@ from bind.evaluation.metrics import Result, at_threshold, score
 from bind.model.search import SearchSettings
 from bind.training.validation import Validation
 
+LEAST_PROMISE = 0.03  # it spares half the anchors of a long list of words, and costs no AP
 ABSENT_BOXED = 0.7  # percent of absent words that may get a box: the promise is 1%, on other photos
 
 
@@ -44,6 +45,7 @@ def calibrate(validation: Validation, settings: SearchSettings) -> SearchSetting
         settings,
         slope=round(factor * settings.slope, 3),
         intercept=round(factor * settings.intercept + offset, 3),
+        least_promise=LEAST_PROMISE,
         threshold=max((step / 20 for step in range(2, 19)), key=merit),
     )
     elsewhere, here = (

@@ -49,6 +49,8 @@ class AlignmentSchedule(Schedule):
     restraint: NonNegativeFloat = 1.0  # the penalty that holds the adapter near zero
     captions: NonNegativeFloat = 0.3  # the weight of a pair matched from a caption, against a labelled box
     colours: NonNegativeFloat = 1.0  # the same for a box's colour
+    cropped: NonNegativeInt = 0  # images whose boxes' crops SigLIP 2 embeds
+    crops: NonNegativeFloat = 8.0  # the weight of a crop
 
 
 class DetectorSchedule(Schedule):

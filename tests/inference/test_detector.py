@@ -1,5 +1,8 @@
 """The shipped weights on real photos."""
 
+import copy
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -31,6 +34,24 @@ def test_other_languages_and_forms_work_and_are_shown_as_typed(detector, scenes,
     found = detector.detect(scenes["coffee"], word)
     assert found.data["class_name"][0] == word
     assert overlap(found.xyxy[0], BOXES["coffee"]["cup"]) > 0.5
+
+
+@pytest.mark.parametrize("word", ["animal", "Pets", "mammal"])
+def test_a_word_for_a_family_is_not_outbid_by_its_own_kinds(detector, scenes, word):
+    found = detector.detect(scenes["cat"], [word], closer=False)
+    assert overlap(found.xyxy[0], detector.detect(scenes["cat"], ["cat"]).xyxy[0]) > 0.7
+    assert len(detector.detect(scenes["coffee"], [word])) == 0
+
+
+def test_hopeless_anchors_are_not_decoded_and_no_shown_box_is_lost(detector, scenes):
+    every = copy.copy(detector)
+    every.model = replace(detector.model, settings=replace(detector.model.settings, least_promise=0))
+    words = detector.vocabulary.words[:300]
+    ours, theirs = (list(each.explain(scenes["astronaut"], words, closer=False)) for each in (detector, every))
+    anchors = [sum(len(finding.traces[0].patch) for finding in found) for found in (ours, theirs)]
+    shown = [sum((finding.confidence > 0.4).sum() for finding in found) for found in (ours, theirs)]
+    assert anchors[0] < 0.85 * anchors[1]
+    assert shown[0] == pytest.approx(shown[1], rel=0.05)
 
 
 def test_absent_things_get_no_box_and_hardly_an_anchor(detector, scenes):

@@ -84,7 +84,7 @@ def test_the_bfloat16_cpus_layers_and_attention_compute_the_same(picture, featur
 @pytest.mark.parametrize("loudness", [0.1, 3, 14, 200])
 def test_attention_by_sigmoid_is_a_softmax_however_large_the_logits(loudness):
     torch.manual_seed(0)
-    query, key, value = torch.randn(3, 2, 4, 50, 64)
+    query, key, value = torch.randn(3, 2, 2, 300, 64)
     expected = F.scaled_dot_product_attention(loudness * query, key + 5, value).transpose(1, 2)
     torch.testing.assert_close(attend_in_bfloat16(loudness * query, key + 5, value), expected, atol=0.01, rtol=0)
 

@@ -20,7 +20,7 @@ from bind.training.data.collection import collect
 from bind.training.data.corpus import prepare, within_budget
 from bind.training.data.labels import Words, true_labels
 from bind.training.run import Network, train
-from bind.training.stages.alignment import labelled_pairs
+from bind.training.stages.alignment import AlignmentStage, crop_loss, labelled_pairs
 from bind.training.stages.detector import DetectorStage
 
 GRIDS = Grids(16, 10)
@@ -189,6 +189,25 @@ def test_collages_of_captioned_photos_that_all_have_boxes_too(configure, caption
     config = configure()
     config.sources[1] = config.sources[1].model_copy(update={"collages": 1})
     assert collect(config).training[-1].captions == [("rex", "red ball")] * 4
+
+
+def test_crops_teach_the_alignment_to_rank_words_as_they_do(configure):
+    config = configure()
+    config = config.model_copy(update={"alignment": config.alignment.model_copy(update={"cropped": 2})})
+    alignment = Network(config.width, config.layers, TOWERS.widths).alignment
+    corpus = prepare(collect(config), config, alignment, features(config.cache))
+    cropped = [labels.crops for labels in corpus.labels if labels.crops]
+    assert len(cropped) == 2
+    assert all(crops.embeddings.shape == (len(crops.xyxy), 768) for crops in cropped)
+    words = corpus.text[0] - alignment.word_mean
+    agreeing = 7 * cropped[0].embeddings @ words.T - 3
+    assert crop_loss(agreeing, cropped[0].embeddings, words) == pytest.approx(0, abs=1e-4)
+    assert crop_loss(-agreeing, cropped[0].embeddings, words) > 1
+    rows = [index for index, labels in enumerate(corpus.labels) if labels.crops]
+    with corpus.features.hardware.autocast():
+        losses = AlignmentStage(alignment, corpus, config.alignment)(rows)
+    losses["crops"].backward()
+    assert alignment.adapter[-1].weight.grad.any()
 
 
 def test_the_second_stage_leaves_the_alignment_alone(configure):

@@ -78,7 +78,9 @@ def restore(paths: Sequence[Path], hardware: Hardware, cuts: Sequence[Callable[[
     return values.to(hardware.device).to(hardware.dtype).mul_(hardware.place(scale)[:, None, None])
 
 
-def embed_once(path: Path, phrases: Sequence[str], encoder: Callable[[], Callable[[str], Tensor]]) -> Tensor:
+def embed_once(
+    path: Path, phrases: Sequence[str], encoder: Callable[[], Callable[[str], Tensor]], unit: str = "word"
+) -> Tensor:
     """The phrases' embeddings, kept in one file. `encoder` is called only if some are not there yet."""
     # Read and not mapped, because Windows refuses to replace a mapped file.
     known = safetensors.torch.load(path.read_bytes()) if path.exists() else {}
@@ -86,7 +88,7 @@ def embed_once(path: Path, phrases: Sequence[str], encoder: Callable[[], Callabl
     missing = {key: phrase for key, phrase in zip(keys, phrases, strict=True) if key not in known}
     if missing:
         embed = encoder()
-        for key, phrase in tqdm(missing.items(), desc="Embedding words", unit="word"):
+        for key, phrase in tqdm(missing.items(), desc=f"Embedding {unit}s", unit=unit):
             known[key] = embed(phrase).cpu()
         write_atomically(path, safetensors.torch.save(known))
     return torch.stack([known[key] for key in keys])

@@ -23,9 +23,11 @@ from bind.training.data.collection import Collection
 from bind.training.data.images import TrainingImage, check_readable
 from bind.training.data.labels import Labels, Words, true_labels
 from bind.training.pseudo_labels.colours import COLOURS, coloured
+from bind.training.pseudo_labels.crops import with_crops
 from bind.training.pseudo_labels.teacher import PREDICTION_BYTES, Teacher
 
 PLURAL_FROM, PLURAL_SHARE = 20, 0.15  # a word in so many photos is shown as its plural so often
+CROPPED_REPEATS = 4  # in the first stage, since crops are dear and few
 log = logging.getLogger(__name__)
 
 
@@ -58,6 +60,8 @@ class Corpus:
         rarity = (0.03 * len(self.images) / self.frequency.clamp_min(1)).sqrt().clamp(1, 3)
         boost = [max(rarity[labels.boxed_words(at_least=1)].tolist(), default=1) for labels in self.labels]
         repeats = torch.tensor([photo.weight for photo in self.images]) * torch.tensor(boost) * torch.tensor(usable)
+        if not boxed:
+            repeats *= torch.tensor([CROPPED_REPEATS if labels.crops else 1 for labels in self.labels])
         for epoch in count():
             random = torch.Generator().manual_seed(seed * 100_003 + epoch)
             drawn = torch.repeat_interleave((repeats + torch.rand(len(repeats), generator=random)).long())
@@ -131,4 +135,6 @@ def prepare(
     if nouns:
         pairs = zip(tqdm(photos, "Reading colours"), labels, strict=True)
         labels = [coloured(of_photo, photo, torch.tensor(list(nouns))) for photo, of_photo in pairs]
+    if config.alignment.cropped and features.towers.meaning:
+        labels = with_crops(photos, labels, config.alignment.cropped, frequency, features)
     return Corpus(photos, labels, words, torch.stack([text, embed(spelled)]), frequency, features, nouns)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -18,6 +19,11 @@ NAMELESS = -1
 MIN_CAPTIONED = 4  # photos whose captions must hold a phrase for it to join the vocabulary
 
 
+class Crops(NamedTuple):
+    xyxy: Tensor  # (k, 4)
+    embeddings: Tensor  # (k, meaning)
+
+
 @dataclass(frozen=True, eq=False, slots=True)
 class Labels:
     xyxy: Tensor  # (n, 4)
@@ -26,6 +32,7 @@ class Labels:
     absent_bits: NDArray[np.uint8]
     captions: list[list[int]]
     colours: Tensor | None = None  # (n, colours) each box's verdicts, as `colours.py` gives them
+    crops: Crops | None = None
 
     def boxed_words(self, at_least: float = 1e-9) -> Tensor:
         """Those that have a box of this weight, each once."""

@@ -32,5 +32,5 @@ class PatchWindow(NamedTuple):
         xyxy = uncut.clamp(0, 1)
         shown, weight = area(xyxy) > 0, labels.weight * (area(xyxy) >= VISIBLE * area(uncut))
         return dataclasses.replace(
-            labels, xyxy=xyxy[shown], word=labels.word[shown], weight=weight[shown], colours=None
+            labels, xyxy=xyxy[shown], word=labels.word[shown], weight=weight[shown], colours=None, crops=None
         )

@@ -17,6 +17,7 @@ from bind.training.stages.stage import Stage
 
 REGIONS, LABELLED, PROPOSED = 64, 40, 16  # a photo; random boxes fill what is left
 NEGATIVE = 0.1  # the weight of a word that a region is not, against one that it is
+SHARPNESS = 1.5  # logits for a standard deviation among the words, when a crop teaches
 CLASS_WEIGHT = 3  # of a word that people labelled, against the teacher's and the captions'
 
 
@@ -37,6 +38,13 @@ def labelled_pairs(regions: Tensor, labels: Labels, words: int) -> Pairs:
     positive = blank.scatter_reduce(1, columns, (overlap > 0.8) * weight, "amax")
     known = labels.absent(words).index_fill(0, word, True)
     return Pairs(positive, known & (blank.scatter_reduce(1, columns, touches.float(), "amax") == 0))
+
+
+def crop_loss(logits: Tensor, crops: Tensor, words: Tensor) -> Tensor:
+    """CLIPSelf's idea: the first regions rank all the words as their crops do. Their level and scale stay free."""
+    logits, cosines = logits[: len(crops)], (crops @ words.T).float()
+    ours, theirs = (SHARPNESS * nn.functional.layer_norm(each, each.shape[1:], eps=1e-9) for each in (logits, cosines))
+    return nn.functional.kl_div(ours.log_softmax(1), theirs.softmax(1), reduction="sum")
 
 
 class AlignmentStage(Stage):
@@ -75,14 +83,12 @@ class AlignmentStage(Stage):
         chosen = [draw(photo.weight * self.as_positive[photo.word].sqrt(), LABELLED) for photo in labels]
         boxes = []
         for photo, rows, dino in zip(labels, chosen, features.dino, strict=True):
-            filler = random_boxes(REGIONS - PROPOSED - len(rows))
-            boxes.append(
-                torch.cat(
-                    [photo.xyxy[rows], filler, grown_boxes(dino[..., -self.alignment.widths.look :], PROPOSED).cpu()]
-                )
-            )
+            known = torch.cat([photo.xyxy[rows], *(photo.crops or ())[:1]])
+            proposals = grown_boxes(dino[..., -self.alignment.widths.look :], PROPOSED).cpu()
+            boxes.append(torch.cat([known, random_boxes(REGIONS - PROPOSED - len(known)), proposals]))
         regions, shift = pool(self.alignment, features, torch.stack(boxes).to(device))
-        logits = self.alignment.words(self.corpus.spellings()).similarity(regions).mT  # (B, R, V): RWᵀ
+        prompts = self.alignment.words(self.corpus.spellings())
+        logits = prompts.similarity(regions).mT  # (B, R, V): RWᵀ
 
         pairs = [labelled_pairs(xyxy, photo, words) for xyxy, photo in zip(boxes, labels, strict=True)]
         said = torch.zeros(words, dtype=torch.bool)
@@ -100,6 +106,12 @@ class AlignmentStage(Stage):
         if self.corpus.coloured:
             each = [self._colour_loss(*photo) for photo in zip(labels, chosen, regions, strict=True)]
             losses["colours"] = self.schedule.colours * torch.stack(each).mean() / 16
+        if distilled := [
+            crop_loss(photo_logits[len(rows) :], photo.crops.embeddings.to(device), prompts.query.detach())
+            for photo, rows, photo_logits in zip(labels, chosen, logits, strict=True)
+            if photo.crops
+        ]:
+            losses["crops"] = self.schedule.crops * torch.stack(distilled).sum() / (16 * len(batch))
         return losses
 
     def _colour_loss(self, labels: Labels, rows: Tensor, regions: Tensor) -> Tensor:

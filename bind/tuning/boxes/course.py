@@ -108,7 +108,9 @@ class BoxCourse(Course):
         embedding = ImageEmbedding(*(part.to(self.device, torch.float32) for part in photo.embedding))
         both = Prompts.join([*(trial.current.prompt for trial in trials), prompts])
         both = Prompts(*(part.to(self.device) for part in both))
-        traces = list(search(self.detector.network, embedding, both, self.detector.known, self.settings))
+        traces = list(
+            search(self.detector.network, embedding, both, self.detector.known, replace(self.settings, least_promise=0))
+        )
         for trial, old, new in zip(trials, traces, traces[len(trials) :], strict=False):
             old = TaughtWord.of(trial.current, self.device).adjust(old, embedding, WHOLE, self.settings)
             trial.before.append(Predicted(old.steps[-1, old.kept], old.confidence[old.kept]))

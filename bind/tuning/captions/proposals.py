@@ -62,7 +62,7 @@ def propose(
     prompts = Prompts.join(
         [words, known, Discriminant.fit(network.alignment.whiten, kinds, backdrop).prompts(THING, NOTHING)]
     )
-    settings = dataclasses.replace(settings, anchor_cap=ANCHORS)
+    settings = dataclasses.replace(settings, anchor_cap=ANCHORS, least_promise=0)
     found = [
         (trace.steps[-1, trace.kept], trace.confidence[trace.kept])
         for trace in search(network, embedding, prompts, vocabulary, settings)
