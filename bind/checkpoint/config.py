@@ -8,7 +8,7 @@ from bind.model.search import SearchSettings
 from bind.towers.description import DEFAULT_TOWERS, Grids, Towers
 
 FORMAT_VERSION = 3
-Part = Literal["int8", "bank", "edges"]
+Part = Literal["int8", "bank", "edges", "look"]
 
 
 class Config(pydantic.BaseModel, frozen=True, extra="forbid"):

@@ -15,6 +15,8 @@ from bind.checkpoint.hub import CONFIG, WEIGHTS, file_of, folder_of
 from bind.errors import InputError
 from bind.files import SHIPPED, write_atomically
 from bind.model.network import Network
+from bind.towers.encoders import Loader, loader
+from bind.towers.hardware import Hardware
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +32,7 @@ class Checkpoint:
     config: Config
     network: Network
     vocabulary: Vocabulary
-    # What depends on the weights or the towers: int8's statistics, the bank of ordinary regions, the edge network.
+    # int8's statistics, the bank of ordinary regions, the edge network, and DINOv2's layers if they were tuned.
     parts: dict[Part, dict[str, Tensor]] = field(default_factory=dict)
 
     def save(self, folder: Path) -> None:
@@ -67,6 +69,10 @@ class Checkpoint:
         except (ValueError, KeyError, TypeError, RuntimeError, safetensors.SafetensorError) as error:
             raise InputError(f"The checkpoint in {folder} is damaged, or is not BIND's.") from error
         return cls(config, network.eval().requires_grad_(False), vocabulary, parts)
+
+    def loader(self, hardware: Hardware) -> Loader:
+        """Of its towers."""
+        return loader(hardware, self.parts.get("int8", {}), self.parts.get("look", {}))
 
     def fingerprint(self) -> str:
         """Names these weights, so that what was learned on top of them is never used with others."""

@@ -123,13 +123,20 @@ def _never_asked(files: Sequence[File]) -> dict[str, set[str]]:
     }
 
 
-def read_captioned(folder: Path) -> list[Sample]:
+def read_captions(folder: Path) -> dict[Path, list[str]]:
     """A Hub-style image folder: photos, and a table of their captions."""
+    table, captions = folder / CAPTIONS_FILE, dict[Path, list[str]]()
+    for name, caption in read_rows(table, str(table)):
+        captions.setdefault(named_file([folder], name), []).append(caption)
+    report(table, [f"the photo {path.name} is missing" for path in captions if not path.is_file()])
+    return captions
+
+
+def read_captioned(folder: Path) -> list[Sample]:
+    """The same, with each caption as its words."""
     from bind.data.captions.words import words_in
 
-    table = folder / CAPTIONS_FILE
-    captions: dict[Path, list[tuple[str, ...]]] = {}
-    for name, caption in read_rows(table, str(table)):
-        captions.setdefault(named_file([folder], name), []).append(tuple(words_in(caption)))
-    report(table, [f"the photo {path.name} is missing" for path in captions if not path.is_file()])
-    return [Sample(path.name, path, captions=tuple(filter(None, words))) for path, words in captions.items()]
+    return [
+        Sample(path.name, path, captions=tuple(filter(None, (tuple(words_in(caption)) for caption in captions))))
+        for path, captions in read_captions(folder).items()
+    ]

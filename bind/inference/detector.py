@@ -37,7 +37,7 @@ from bind.inference.taught import TaughtWord
 from bind.inference.track import Track
 from bind.model.boxes import patch_at
 from bind.towers.description import Grids
-from bind.towers.encoders import ImageEncoder, PictureEncoder, TextEncoder, loader
+from bind.towers.encoders import ImageEncoder, PictureEncoder, TextEncoder
 from bind.towers.hardware import Hardware
 
 FAST = Grids(24, 12)
@@ -57,7 +57,7 @@ class Detector:
         self.checkpoint, self.hardware, self.fingerprint = checkpoint, hardware, checkpoint.fingerprint()
         self.config, self.vocabulary = checkpoint.config, checkpoint.vocabulary
         self.network = checkpoint.network.to(hardware.device).eval().requires_grad_(False)
-        load = loader(hardware, checkpoint.parts.get("int8", {}))
+        load = checkpoint.loader(hardware)
         self.encoder = encoder or PictureEncoder(self.config.towers, load)
         self.phrases = Phrases(
             checkpoint.vocabulary, hardware, lambda: TextEncoder(checkpoint.config.towers.text, load)

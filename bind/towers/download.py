@@ -43,6 +43,11 @@ def _reporting(progress: Callable[[float], None]) -> Any:
     return Bar
 
 
+def names_in(model: Published) -> list[str]:
+    """Of its tensors."""
+    return list(safetensors.safe_open(on_disk(model, WEIGHTS), "pt").keys())
+
+
 def reader(model: Published) -> Callable[[str], Tensor]:
     """Maps a model's file. Its pages leave memory once the reader and all that it gave are dropped."""
     path = on_disk(model, WEIGHTS)

@@ -34,9 +34,14 @@ class ImageEncoder(Protocol):
         """Each picture as one unit vector in the text's space (B, meaning). It takes a meaning tower."""
 
 
-def loader(hardware: Hardware, int8_statistics: Mapping[str, Tensor]) -> Loader:
-    """Where int8 is chosen, a layer without statistics runs in float32."""
-    return lambda model: Parts(reader(model), hardware, int8_statistics)
+def loader(hardware: Hardware, int8_statistics: Mapping[str, Tensor], tuned: Mapping[str, Tensor] = {}) -> Loader:
+    """Where int8 is chosen, a layer without statistics runs in float32. `tuned` tensors replace the published ones."""
+
+    def load(model: Published) -> Parts:
+        read = reader(model)
+        return Parts(lambda name: tuned[name].float() if name in tuned else read(name), hardware, int8_statistics)
+
+    return load
 
 
 class PictureEncoder:

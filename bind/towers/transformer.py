@@ -126,12 +126,15 @@ class DinoTower:
         self.taps = tower.taps
         self.norm = parts.norm("layernorm")
 
-    def __call__(self, pixels: Tensor) -> Tensor:
-        """uint8 (B, side, side, 3) -> (B, h, w, taps * width)."""
+    def tokens(self, pixels: Tensor) -> Tensor:
+        """uint8 (B, side, side, 3) -> the first layer's input (B, 1 + h * w, width)."""
         pixels = pixels.to(self.patches.device)
         mean, std = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], device=pixels.device)
-        x = torch.cat([self.summary.expand(len(pixels), -1, -1), self.patches((pixels / 255 - mean) / std)], 1)
-        taps = []
+        return torch.cat([self.summary.expand(len(pixels), -1, -1), self.patches((pixels / 255 - mean) / std)], 1)
+
+    def __call__(self, pixels: Tensor) -> Tensor:
+        """The same -> (B, h, w, taps * width)."""
+        x, taps = self.tokens(pixels), []
         for index, layer in enumerate(self.layers):
             x = layer(x)
             if index in self.taps:

@@ -45,6 +45,12 @@ class Schedule(Section):
     averaged: float = Field(0, ge=0, le=1)  # the final weights are a moving average over this share of the steps
 
 
+class CaptionSchedule(Schedule):
+    batch: PositiveInt = 128
+    layers: PositiveInt = 2  # DINOv2's last, which learn
+    grid: PositiveInt = 12
+
+
 class AlignmentSchedule(Schedule):
     restraint: NonNegativeFloat = 1.0  # the penalty that holds the adapter near zero
     captions: NonNegativeFloat = 0.3  # the weight of a pair matched from a caption, against a labelled box
@@ -64,6 +70,7 @@ class TrainingConfig(Section):
     sources: list[Source] = Field(min_length=1)
     alignment: AlignmentSchedule
     detector: DetectorSchedule
+    captions: CaptionSchedule | None = None
     edges: Schedule | None = None  # without it, the edge network of `start` is kept
     towers: Towers = DEFAULT_TOWERS
     start: str | None = None  # a checkpoint to go on from: a folder or a Hub id
@@ -83,6 +90,12 @@ class TrainingConfig(Section):
         for index, source in enumerate(self.sources):
             if "grids" not in source.model_fields_set:
                 self.sources[index] = source.model_copy(update={"grids": self.towers.grids})
+        return self
+
+    @pydantic.model_validator(mode="after")
+    def _captions_come_first(self) -> "TrainingConfig":
+        if self.captions and (self.start or self.towers.meaning):
+            raise ValueError("`captions` is the first stage of a model with one image tower, so it takes no `start`")
         return self
 
     @classmethod

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 import torch
 from torch import Tensor
 
-from bind.towers.description import Published, Towers
-from bind.towers.download import reader
+from bind.towers.description import Published
 from bind.towers.encoders import PictureEncoder, TextEncoder
 from bind.towers.hardware import Hardware, Linear
 from bind.towers.transformer import Parts
+from bind.training.data.cache import FeatureCache
 from bind.training.data.images import TrainingImage
 
 PHOTOS, WORDS = 16, 60
@@ -40,14 +40,16 @@ def _statistics(inputs: Tensor) -> Tensor:
     return torch.stack([mean, (inputs - mean).pow(4).mean(0).pow(0.25)])
 
 
-def record_statistics(towers: Towers, images: Sequence[TrainingImage], words: Sequence[str]) -> dict[str, Tensor]:
+def record_statistics(
+    features: FeatureCache, images: Sequence[TrainingImage], words: Sequence[str]
+) -> dict[str, Tensor]:
     """By each linear layer's name, from a few of the images and words, in float32 on the CPU."""
     inputs: dict[str, list[Tensor]] = defaultdict(list)
 
     def load(model: Published) -> Parts:
-        return Recording(reader(model), Hardware.choose("cpu", torch.float32), {}, inputs=inputs)
+        return Recording(features.load(model).read, Hardware.choose("cpu", torch.float32), {}, inputs=inputs)
 
-    see, read = PictureEncoder(towers, load), TextEncoder(towers.text, load)
+    see, read = PictureEncoder(features.towers, load), TextEncoder(features.towers.text, load)
     for image in images[:: max(1, len(images) // PHOTOS)]:
         see([image.picture()], image.grids)
     words = words[:: max(1, len(words) // WORDS)]

@@ -15,18 +15,18 @@ from bind.errors import InputError
 from bind.files import write_atomically
 from bind.model.network import Network
 from bind.model.search import SearchSettings
-from bind.towers.encoders import loader
 from bind.towers.hardware import Hardware
 from bind.training import bank
 from bind.training.calibration import calibrate
 from bind.training.config import Schedule, TrainingConfig
 from bind.training.data.cache import FeatureCache
-from bind.training.data.collection import Collection, collect
+from bind.training.data.collection import Collection, caption_pairs, collect
 from bind.training.data.corpus import Corpus, prepare
 from bind.training.int8 import record_statistics
 from bind.training.lineage import ancestors, starting_point
 from bind.training.loop import run_stage
 from bind.training.stages.alignment import AlignmentStage
+from bind.training.stages.captions import CaptionStage
 from bind.training.stages.detector import DetectorStage
 from bind.training.stages.edges import EdgeStage, pretrained_edges
 from bind.training.stages.examples import fit_examples
@@ -48,13 +48,20 @@ def train(config: TrainingConfig, hardware: Hardware | None = None) -> Checkpoin
     network = Network(config.width, config.layers, config.towers.widths).to(hardware.device)
     if start:
         network.load_state_dict(start.network.state_dict())
-    features = FeatureCache(config.cache, config.towers, hardware, loader(hardware, parts.get("int8", {})))
+    features = FeatureCache(config.cache, config.towers, hardware, parts)
+    if config.captions:
+        pairs = caption_pairs(config, collection)
+        stage = CaptionStage(network.alignment, pairs, features, config.captions).to(hardware.device)
+        key = _state_key(config.towers.key, [(sample.key, caption) for sample, caption in pairs])
+        run_stage("captions", stage, config.output, key, config.seed, config.validate_every, dict)
+        parts["look"] = {name: tensor.detach().half().cpu() for name, tensor in stage.tuned().items()}
+        features = FeatureCache(config.cache, config.towers, hardware, parts)
     corpus = prepare(collection, config, network.alignment, features, start.vocabulary.words if start else ())
     settings = _fit(network, corpus, collection, config, start)
 
     torch.manual_seed(config.seed)
     if "int8" not in parts:
-        parts["int8"] = record_statistics(config.towers, corpus.images, corpus.words.all)
+        parts["int8"] = record_statistics(features, corpus.images, corpus.words.all)
     if "bank" not in parts or (config.alignment.steps and len(corpus.images) >= bank.PHOTOS):
         parts["bank"] = bank.gather_bank(network, corpus, settings)
     if config.edges:
@@ -81,7 +88,7 @@ def _fit(
     device = corpus.features.hardware.device
     settings = dataclasses.replace(start.config.search if start else SearchSettings(), exponents=config.exponents)
     validation = collection.truth and Validation(collection.validation, collection.truth, corpus, network)
-    key = _state_key(config.towers.key, collection.digest(), corpus.words.all, start and start.fingerprint())
+    key = _state_key(corpus.features.keys, collection.digest(), corpus.words.all, start and start.fingerprint())
     run = config.output, key, config.seed, config.validate_every
     first = AlignmentStage(network.alignment, corpus, config.alignment).to(device)
     run_stage("alignment", first, *run, lambda: validation.naming() if validation else {})

@@ -23,7 +23,7 @@ from bind.inference.detector import Detector
 from bind.inference.encoding import SceneEncoder
 from bind.inference.scene import Scene
 from bind.model.network import ImageEmbedding
-from bind.towers.encoders import PictureEncoder, loader
+from bind.towers.encoders import PictureEncoder
 from bind.towers.hardware import Hardware
 from bind.web.calls import Call
 
@@ -58,7 +58,7 @@ class Borrower:
 
         detector.phrases.encoder()
         hardware = Hardware(torch.device("cuda"), torch.bfloat16)
-        towers = PictureEncoder(detector.config.towers, loader(hardware, {}))
+        towers = PictureEncoder(detector.config.towers, detector.checkpoint.loader(hardware))
         network = copy.deepcopy(detector.network).to(hardware.device)
         gpu = dataclasses.replace(detector.scenes, encoder=towers, network=network, hardware=hardware)
         return cls(detector, gpu, spaces.GPU(duration=SECONDS))

@@ -8,10 +8,11 @@ from known import BOXES, overlap, photo
 from PIL import Image
 
 from bind import Detector, InputError
+from bind.data.pictures import load_picture
 from bind.model.edges import EdgeNetwork
 from bind.towers.description import DEFAULT_TOWERS as TOWERS
 from bind.towers.description import Grids
-from bind.towers.encoders import loader
+from bind.towers.encoders import PictureEncoder, loader
 from bind.towers.hardware import Hardware
 from bind.training import loop
 from bind.training.config import TrainingConfig
@@ -61,7 +62,7 @@ def configure(coco_folder, captions_folder, cache, tmp_path):
 
 def features(folder):
     hardware = Hardware.choose("cpu")
-    return FeatureCache(folder, TOWERS, hardware, loader(hardware, {}))
+    return FeatureCache(folder, TOWERS, hardware, {})
 
 
 def rewrite(folder, change):
@@ -175,6 +176,21 @@ def test_other_towers_are_a_config_and_get_their_own_features(configure):
     assert detector.detect(photo("cat"), "eye", threshold=0).xyxy.shape[1] == 4
     with pytest.raises(InputError, match="has the width 384, and the config says 768"):
         train(configure(output="wrong", towers={"look": look | {"width": 768}, "text": TOWERS.text.model_dump()}))
+
+
+def test_captions_tune_the_last_layers_of_one_tower_and_the_checkpoint_sees_through_them(configure):
+    towers = {"look": TOWERS.look.model_dump() | {"taps": [3, 5]}, "text": TOWERS.text.model_dump()}
+    config = configure(steps=2, towers=towers, captions={"steps": 60, "grid": 6, "learning_rate": 3e-3})
+    trained = train(config)
+    log = map(json.loads, (config.output / "log.jsonl").read_text().splitlines())
+    assert [row["captions"] for row in log if row["stage"] == "captions"][-1] < 0.05  # chance is 0.69
+    assert {name.split(".")[2] for name in trained.parts["look"]} == {"4", "5"}
+    detector, picture = Detector.from_pretrained(config.output / "checkpoint"), load_picture(photo("cat"))
+    published = PictureEncoder(config.towers, loader(detector.hardware, trained.parts["int8"]))
+    ours, theirs = (encoder([picture], GRIDS).dino.chunk(2, -1) for encoder in (detector.encoder, published))
+    assert list(map(torch.equal, ours, theirs)) == [True, False]
+    with pytest.raises(ValueError, match="one image tower"):
+        configure(captions={"steps": 1})
 
 
 def test_the_edge_network_is_trained_saved_and_kept_by_the_next_run(configure, tmp_path):

@@ -1,7 +1,7 @@
 """Tower features and word embeddings on disk, so that each is computed once across runs."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
 
@@ -10,10 +10,11 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
+from bind.checkpoint.config import Part
 from bind.files import write_atomically
 from bind.model.features import Features
 from bind.towers.description import Grids, Towers
-from bind.towers.encoders import Loader, PictureEncoder
+from bind.towers.encoders import PictureEncoder, loader
 from bind.towers.hardware import Hardware
 from bind.training.data.images import TrainingImage
 
@@ -27,9 +28,16 @@ def feature_bytes(towers: Towers, grids: Grids) -> int:
 class FeatureCache:
     """One file for an image and a tower, in 8 bits with a scale for each channel. Runs that share a tower share it."""
 
-    def __init__(self, folder: Path, towers: Towers, hardware: Hardware, load: Loader) -> None:
-        self.folder, self.towers, self.hardware, self.load = folder, towers, hardware, load
+    def __init__(
+        self, folder: Path, towers: Towers, hardware: Hardware, parts: Mapping[Part, dict[str, Tensor]]
+    ) -> None:
+        """`parts` are those of the checkpoint to be."""
+        self.folder, self.towers, self.hardware = folder, towers, hardware
+        self.load = loader(hardware, parts.get("int8", {}), parts.get("look", {}))
         self.keys = [tower.key for tower in (towers.look, towers.meaning) if tower]
+        if "look" in parts:
+            self.keys[0] += hashlib.sha1(safetensors.torch.save(parts["look"])).hexdigest()[:12]
+        self.words = folder / f"words-{towers.text.key}.safetensors"
 
     def paths(self, photo: TrainingImage) -> list[Path]:
         pairs = zip(self.keys, photo.grids, strict=False)

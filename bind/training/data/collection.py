@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass, replace
 
 from bind.data.sample import LabelledSet, Sample
-from bind.data.sets import CAPTIONS_FILE, read_captioned, read_labelled
+from bind.data.sets import CAPTIONS_FILE, read_captioned, read_captions, read_labelled
 from bind.errors import InputError
 from bind.inference.encoding import TILE_GRIDS
 from bind.training.config import Source, TrainingConfig
@@ -57,6 +57,20 @@ def collect(config: TrainingConfig) -> Collection:
         if offer.source.zooms or offer.source.sheets or offer.source.crowds:
             training += _tile_images(offer, held, config.seed)
     return Collection(training, validation, truth, withheld)
+
+
+def caption_pairs(config: TrainingConfig, collection: Collection) -> list[tuple[Sample, str]]:
+    """Every photo of the captioned sources with its first caption, but for the validation photos."""
+    held = {image.pieces[0].sample.key for image in collection.validation}
+    pairs = [
+        (Sample(path.name, path), captions[0])
+        for source in config.sources
+        if (source.folder / CAPTIONS_FILE).is_file()
+        for path, captions in read_captions(source.folder).items()
+    ]
+    if len(pairs := [(sample, caption) for sample, caption in pairs if sample.key not in held]) < 2:
+        raise InputError("`captions` needs a source of captioned photos.")
+    return pairs
 
 
 def _read(config: TrainingConfig) -> tuple[list[_Offer], frozenset[str]]:

@@ -105,9 +105,7 @@ def prepare(
     encoder = functools.cache(lambda: TextEncoder(features.towers.text, features.load))
 
     def embed(phrases: list[str]) -> Tensor:
-        return embed_once(features.folder / f"words-{features.towers.text.key}.safetensors", phrases, encoder).to(
-            hardware.device
-        )
+        return embed_once(features.words, phrases, encoder).to(hardware.device)
 
     text = embed(words.all)
     if not config.start:
