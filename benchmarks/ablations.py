@@ -21,7 +21,6 @@ from bind.model.layers import zeroed
 from bind.model.network import Network
 from bind.model.search import SearchSettings
 from bind.towers.description import DEFAULT_TOWERS
-from bind.towers.encoders import loader
 from bind.towers.hardware import Hardware
 from bind.training.config import TrainingConfig
 from bind.training.data.cache import FeatureCache
@@ -58,8 +57,8 @@ def main() -> None:
     collection = collect(config)
     assert collection.truth, "The config needs a validation slice."
 
-    statistics = Checkpoint.load().parts["int8"] if config.towers.key == DEFAULT_TOWERS.key else {}
-    features = FeatureCache(config.cache, config.towers, hardware, loader(hardware, statistics))
+    parts = Checkpoint.load().parts if config.towers.key == DEFAULT_TOWERS.key else {}
+    features = FeatureCache(config.cache, config.towers, hardware, parts)
     key = collection.digest()[:12]
 
     @functools.cache
@@ -92,6 +91,7 @@ def main() -> None:
         fit_examples(network.alignment, corpus, config.seed)
         second = DetectorStage(network, corpus, config.detector.model_copy(update=changes))
         run_stage("detector", second.to(hardware.device), *run)
+        second.aligned.delete()
 
         settings = SearchSettings(exponents=config.exponents)
         every = len(collection.validation)
@@ -99,7 +99,7 @@ def main() -> None:
             truth = collection.truth.only(collection.truth.samples[:count])
             validation, start = Validation(collection.validation[:count], truth, corpus, network), time.process_time()
             figures = validation.detection(
-                dataclasses.replace(settings, anchor_floor=0) if "fixed" in variant else settings
+                dataclasses.replace(settings, anchor_floor=0, least_promise=0) if "fixed" in variant else settings
             )
             seconds = round((time.process_time() - start) / len(truth.samples), 2)
             print(

@@ -17,7 +17,7 @@ from bind.files import write_atomically
 from bind.inference.detector import at_fast_grids
 from bind.model.features import Features
 from bind.towers.description import Grids
-from bind.towers.encoders import PictureEncoder, loader
+from bind.towers.encoders import PictureEncoder
 from bind.towers.hardware import Hardware
 
 FOLDER = Path("cache/benchmarks")
@@ -32,9 +32,10 @@ def remembered(kind: str, picture: Picture, compute: Callable[[Picture], dict[st
 
 class RememberingEncoder:
     def __init__(self, checkpoint: Checkpoint, hardware: Hardware) -> None:
-        towers, load = checkpoint.config.towers, loader(hardware, checkpoint.parts.get("int8", {}))
+        towers, load = checkpoint.config.towers, checkpoint.loader(hardware)
         self.towers = functools.cache(lambda: PictureEncoder(towers, load))  # not loaded while all is on disk
-        self.kind, self.device = f"{towers.key}-{hardware.precision}", hardware.device
+        tuned = checkpoint.fingerprint() if "look" in checkpoint.parts else ""
+        self.kind, self.device = f"{towers.key}{tuned}-{hardware.precision}", hardware.device
 
     def __call__(self, pictures: Sequence[Any], grids: Grids) -> Features:
         def compute(picture: Picture) -> dict[str, Tensor]:

@@ -7,6 +7,7 @@ import argparse
 import copy
 import dataclasses
 import functools
+import importlib.util
 import itertools
 import os
 import platform
@@ -24,13 +25,13 @@ from tqdm import trange
 
 from benchmarks import peers
 from benchmarks.ablations import FixedSlots
+from benchmarks.accuracy import FORMATS
 from bind import Detector
-from bind.data.pictures import load_picture
 from bind.data.sets import read_labelled
 from scripts.serving import Server
 
 OWL, THREE = "OWL-ViT B/32", ["person", "dog", "chair"]
-SLOW_EVERY = 4  # rounds, for what takes many seconds
+SLOW_EVERY = 6  # rounds, for what takes many seconds
 BIND_START = "from bind import Detector; d = Detector.from_pretrained(); d.detect({photo!r}, {words}, closer=False)"
 STARTS = {
     f"start, {OWL}": "from benchmarks.peers import owl_vit; owl_vit()({photo!r}, {three})",
@@ -50,16 +51,10 @@ def with_fixed_slots(detector: Detector) -> Detector:
     """The same weights, decoding 100 fixed places a query: for time only."""
     network = copy.deepcopy(detector.network)
     network.apn.__class__ = FixedSlots
-    search = dataclasses.replace(detector.config.search, anchor_floor=0)
+    search = dataclasses.replace(detector.config.search, anchor_floor=0, least_promise=0)
     config = detector.config.model_copy(update={"search": search})
     checkpoint = dataclasses.replace(detector.checkpoint, network=network, config=config)
     return Detector(checkpoint, detector.hardware, detector.encoder)
-
-
-def tower_operations(detector: Detector) -> float:
-    """Two for each multiply-add of the layers and their attention."""
-    towers = filter(None, (detector.config.towers.look, detector.config.towers.meaning))
-    return sum(t.layers * (24 * t.grid**2 * t.width**2 + 4 * t.grid**4 * t.width) for t in towers)
 
 
 def first(detect: Callable[..., Any], *arguments: Any) -> Callable[[], Any]:
@@ -71,43 +66,45 @@ def show(name: str, seconds: list[float], peer: list[float], more: str = "") -> 
     print(f"{name:<46}{middle:7.3f} s ({low:.3f} to {high:.3f}) {middle / np.median(peer):6.2f} of {OWL} {more}")
 
 
-def calls(photos: list[Path], classes: list[str]) -> None:
-    bind, fast = Detector.from_pretrained(), Detector.from_pretrained(fast=True)
-    exact, fixed = Detector.from_pretrained(dtype=torch.float32), with_fixed_slots(bind)
-    owl, owl_v2, grounding_dino = peers.owl_vit(), peers.owl_v2(), peers.grounding_dino()
+def calls(photos: list[Path], classes: list[str], precision: torch.dtype | None, brief: bool) -> None:
+    bind, fast = (Detector.from_pretrained(dtype=precision, fast=fast) for fast in (False, True))
+    rivals = {OWL: peers.owl_vit()}
+    if bind.hardware.precision == torch.bfloat16:
+        rivals[f"{OWL} in bfloat16"] = peers.owl_vit(torch.bfloat16)
+    if importlib.util.find_spec("ultralytics"):
+        rivals |= {f"YOLOE-11{size.upper()}, random weights": peers.yoloe(size, THREE) for size in "sl"}
+    slow: dict[str, peers.Peer] = {}
+    if not brief:
+        fixed, exact = with_fixed_slots(bind), Detector.from_pretrained(dtype=torch.float32)
+        slow = {
+            "first answer, float32": functools.partial(exact.detect, closer=False),
+            "80 known words, 100 fixed slots each": lambda *_: fixed.detect(scene, classes, closer=False),
+            "OWLv2 B/16, random weights": peers.owl_v2(),
+            "Grounding DINO-T, random weights": peers.grounding_dino(),
+        }
     print(f"{processor_name()}, {torch.get_num_threads()} threads, {bind.hardware}, torch {torch.__version__}")
     fresh = (f"thing number {number}" for number in itertools.count())
-    matrix, times = torch.randn(2048, 2048), defaultdict[str, list[float]](list)
+    times, ask = defaultdict[str, list[float]](list), functools.partial
     for number in trange(len(photos)):
         photo, scene = photos[number], bind.encode(photos[number])
-        ask = functools.partial
-        works: dict[str, Callable[[], Any]] = {
-            OWL: ask(owl, photo, THREE),
+        works: dict[str, Callable[[], Any]] = {name: ask(peer, photo, THREE) for name, peer in rivals.items()}
+        works |= {
             "first answer": first(bind.detect, photo, THREE),
             "settled answer": ask(bind.detect, photo, THREE),
             "first answer, three words never seen": first(bind.detect, photo, [next(fresh) for _ in THREE]),
             "first answer, fast": first(fast.detect, photo, THREE),
-            "first answer, float32": first(exact.detect, photo, THREE),
             "a new word": first(bind.detect, scene, [next(fresh)]),
             "80 known words": first(bind.detect, scene, classes),
-            "towers": ask(bind.encoder, [load_picture(photo)], bind.config.grids),
-            "float32 product": ask(torch.mm, matrix, matrix),
+            "1,200 known words": first(bind.detect, scene, bind.vocabulary.words[:1200]),
         }
         if number % SLOW_EVERY == 1:
-            works |= {f"{n} known words": first(bind.detect, scene, bind.vocabulary.words[:n]) for n in (300, 1200)}
-            works["80 known words, 100 fixed slots each"] = first(fixed.detect, scene, classes)
-            works["OWLv2 B/16, random weights"] = ask(owl_v2, photo, THREE)
-            works["Grounding DINO-T, random weights"] = ask(grounding_dino, photo, THREE)
+            works |= {name: ask(peer, photo, THREE) for name, peer in slow.items()}
         for name, work in works.items():
             start = time.perf_counter()
             work()
             times[name] += [time.perf_counter() - start] * bool(number)  # the first round warms up
     for name, seconds in times.items():
         show(name, seconds, times[OWL])
-    rate, limit = tower_operations(bind) / np.median(times["towers"]), 2 * 2048**3 / np.median(times["float32 product"])
-    print(
-        f"The towers do {rate / 1e9:.0f} G operations a second, {rate / limit:.2f} of a large float32 product's rate."
-    )
 
 
 def starts(photo: Path, rounds: int) -> None:
@@ -134,12 +131,14 @@ def main() -> None:
     parser.add_argument("folder", type=Path, help="a COCO-format set, for its photos and class names")
     parser.add_argument("--photos", type=int, default=12)
     parser.add_argument("--starts", type=int, default=3)
+    parser.add_argument("--format", choices=FORMATS, help="of BIND's towers, in place of this machine's choice")
+    parser.add_argument("--brief", action="store_true", help="without the rows that take many seconds")
     args = parser.parse_args()
     data = read_labelled(args.folder, strict_boxes=False)
     photos = [sample.path for sample in data.samples[: args.photos + 1]]
     starts(photos[0], args.starts)  # first, since a child's peak memory starts at its parent's
     if args.photos:
-        calls(photos, data.names)
+        calls(photos, data.names, FORMATS.get(args.format), args.brief)
 
 
 if __name__ == "__main__":

@@ -3,10 +3,12 @@
 python -m benchmarks.tuning data boxes
 python -m benchmarks.tuning data captions
 python -m benchmarks.tuning data time
+python -m benchmarks.tuning data earlier OLD-CHECKPOINT...
 """
 
 import argparse
 import functools
+import itertools
 import random
 import statistics
 import time
@@ -31,6 +33,7 @@ from bind.tuning.syllabus import Syllabus
 
 WILD = "aquarium bccd bikeparts chess flying football fruit hardhat money pothole raccoon rebar".split()  # noqa: SIM905
 CAPTIONED = ("hardhat", "raccoon", "bccd", "chess", "pothole", "aquarium")
+KEPT = ("raccoon", "bccd", "chess", "pothole")
 SEEDS, MADE_UP = (0, 1, 2), ("zorb", "blicket", "wug")
 EVERYDAY, UNTAUGHT = 50, ("person", "chair", "cup")  # photos of `val-coco`, and words that no set teaches
 
@@ -132,6 +135,21 @@ def captions(folder: Path, sets: Sequence[str]) -> None:
         print(f"{name}: {elsewhere(detector, outcomes[0], everyday)}", flush=True)
 
 
+def earlier(folder: Path, checkpoints: Sequence[str]) -> None:
+    """Words taught on earlier weights: their AP50 there, and on the shipped ones."""
+    detector = load_detector()
+    for name, checkpoint in itertools.product(KEPT, checkpoints):
+        old, word = load_detector(checkpoint), MADE_UP[0] if name == "raccoon" else None
+        source, data = read(folder / f"teach-{name}", word), read(folder / f"eval-{name}", word)
+        photos, encode_then, encode_now = chosen(source, 20, 0), encoder(old), encoder(detector)
+        lessons = {"captions": captioned(photos)} | ({"boxes": photos} if "edges" in old.checkpoint.parts else {})
+        for kind, samples in lessons.items():  # boxes came to teach with the edge network, in 0.4.0
+            tuning = teach(old, samples, encode_then).tuning
+            then = scored(old.with_tuning(tuning), data, encode_then)
+            now = scored(detector.with_tuning(tuning), data, encode_now)
+            print(f"{name}, {kind}, {old.fingerprint}: {summary([then])} -> {summary([now])}", flush=True)
+
+
 def timing(folder: Path, sets: Sequence[str]) -> None:
     """In processor time on one thread, so that other work on the machine does not count."""
 
@@ -154,7 +172,7 @@ def timing(folder: Path, sets: Sequence[str]) -> None:
 
 
 def main() -> None:
-    parts = {"boxes": boxes, "captions": captions, "time": timing}
+    parts = {"boxes": boxes, "captions": captions, "time": timing, "earlier": earlier}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("part", choices=parts)

@@ -42,7 +42,7 @@ class Schedule(Section):
     learning_rate: PositiveFloat = 1e-3
     weight_decay: NonNegativeFloat = 0.05
     accumulated: PositiveInt = 1  # batches a step
-    averaged: float = Field(0, ge=0, le=1)  # the final weights are a moving average over this share of the steps
+    ema: float = Field(0, ge=0, le=1)  # the final weights are a moving average over this share of the steps
 
 
 class CaptionSchedule(Schedule):
@@ -74,6 +74,8 @@ class TrainingConfig(Section):
     edges: Schedule | None = None  # without it, the edge network of `start` is kept
     towers: Towers = DEFAULT_TOWERS
     start: str | None = None  # a checkpoint to go on from: a folder or a Hub id
+    averaged: float = Field(0, ge=0, lt=1)  # the share of `start`'s detector in the final one
+    averaged_alignment: float = Field(0, ge=0, lt=1)  # and of its alignment
     words: Path | None = None  # one word a line: the teacher's vocabulary, and the checkpoint's
     coloured: list[str] = []  # words whose boxes also teach colours
     withheld_splits: list[str] = []  # classes whose `split` is one of these give no box and no negative

@@ -65,7 +65,7 @@ def _restore(path: Path, stage: nn.Module, optimizer: Muon) -> int:
 @torch.no_grad()
 def _average(stage: Stage, step: int) -> None:
     """An exponential moving average, which takes the weights' place at the last step."""
-    span = max(1, min(step, stage.schedule.averaged * stage.schedule.steps))
+    span = max(1, min(step, stage.schedule.ema * stage.schedule.steps))
     for average, parameter in zip(stage.average, stage.trained().parameters(), strict=True):
         average.lerp_(parameter, 1 / span)
         if step == stage.schedule.steps:
@@ -83,7 +83,7 @@ def run_stage(
 ) -> None:
     """Trains `stage` to the end of its schedule, from the state that `folder` holds under `key` if there is one."""
     schedule, hardware, state = stage.schedule, stage.hardware, folder / f"{name}-{key}.safetensors"
-    stage.average = nn.ParameterList(p.detach().clone() for p in stage.trained().parameters() if schedule.averaged)
+    stage.average = nn.ParameterList(p.detach().clone() for p in stage.trained().parameters() if schedule.ema)
     optimizer = _optimizer(stage.trained(), schedule.learning_rate, schedule.weight_decay, hardware)
     done = _restore(state, stage, optimizer) if state.exists() else 0
     batches = islice(stage.batches(seed), done * schedule.accumulated, None)
@@ -106,7 +106,7 @@ def run_stage(
             summed += 1
         if nn.utils.clip_grad_norm_(stage.trained().parameters(), 2.0).isfinite():
             optimizer.step()
-        if schedule.averaged:
+        if schedule.ema:
             _average(stage, step)
 
         checking = step % validate_every == 0 or step == schedule.steps

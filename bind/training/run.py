@@ -32,7 +32,14 @@ from bind.training.stages.edges import EdgeStage, pretrained_edges
 from bind.training.stages.examples import fit_examples
 from bind.training.validation import Validation
 
-MAY_CHANGE = {"detector", "edges", "exponents", "validate_every"}  # when a run is resumed
+MAY_CHANGE = {
+    "averaged",
+    "averaged_alignment",
+    "detector",
+    "edges",
+    "exponents",
+    "validate_every",
+}  # when a run is resumed
 Parts = dict[Part, dict[str, Tensor]]
 
 
@@ -62,7 +69,8 @@ def train(config: TrainingConfig, hardware: Hardware | None = None) -> Checkpoin
     torch.manual_seed(config.seed)
     if "int8" not in parts:
         parts["int8"] = record_statistics(features, corpus.images, corpus.words.all)
-    if "bank" not in parts or (config.alignment.steps and len(corpus.images) >= bank.PHOTOS):
+    lineage = ancestors(start, network.alignment, corpus)
+    if "bank" not in parts or (not lineage and config.alignment.steps and len(corpus.images) >= bank.PHOTOS):
         parts["bank"] = bank.gather_bank(network, corpus, settings)
     if config.edges:
         parts["edges"] = train_edges(collection, config, config.edges, hardware)
@@ -71,7 +79,7 @@ def train(config: TrainingConfig, hardware: Hardware | None = None) -> Checkpoin
         width=config.width,
         layers=config.layers,
         search=settings,
-        ancestors=ancestors(start, network.alignment, corpus),
+        ancestors=lineage,
         training=config.model_dump(mode="json"),
     )
     listed = corpus.words.listed or len(corpus.words.all)
@@ -97,6 +105,12 @@ def _fit(
     second = DetectorStage(network, corpus, config.detector).to(device)
     run_stage("detector", second, *run, lambda: validation.detection(settings) if validation else {})
     second.aligned.delete()
+    if start:  # keeps what the start knew of words and scenes that this run has not seen
+        for (name, trained), before in zip(network.named_parameters(), start.network.parameters(), strict=True):
+            share = config.averaged_alignment if name.startswith("alignment.") else config.averaged
+            trained.data.lerp_(before.to(device), share)
+        if config.averaged_alignment and config.alignment.steps:
+            fit_examples(network.alignment, corpus, config.seed, inherited=True)
     return calibrate(validation, settings) if validation else settings
 
 

@@ -49,9 +49,10 @@ def test_hopeless_anchors_are_not_decoded_and_no_shown_box_is_lost(detector, sce
     words = detector.vocabulary.words[:300]
     ours, theirs = (list(each.explain(scenes["astronaut"], words, closer=False)) for each in (detector, every))
     anchors = [sum(len(finding.traces[0].patch) for finding in found) for found in (ours, theirs)]
-    shown = [sum((finding.confidence > 0.4).sum() for finding in found) for found in (ours, theirs)]
     assert anchors[0] < 0.85 * anchors[1]
-    assert shown[0] == pytest.approx(shown[1], rel=0.05)
+    shown = [(kept, box) for kept, full in zip(ours, theirs, strict=True) for box in full.xyxy[full.confidence > 0.5]]
+    assert len(shown) >= 5
+    assert all(overlap(box, kept.xyxy[kept.confidence > detector.threshold]).max() > 0.9 for kept, box in shown)
 
 
 def test_absent_things_get_no_box_and_hardly_an_anchor(detector, scenes):

@@ -83,7 +83,7 @@ def test_a_tiny_network_fits_a_few_photos(configure):
 
 
 def test_a_resumed_run_equals_an_unbroken_one(configure, monkeypatch):
-    configure = functools.partial(configure, detector={"accumulated": 2, "averaged": 0.5, "windowed": 1})
+    configure = functools.partial(configure, detector={"accumulated": 2, "ema": 0.5, "windowed": 1})
     monkeypatch.setattr("bind.training.stages.detector.WINDOW", (10, 12))
     unbroken = train(configure(output="unbroken", boxed={"validation": 1}))
     monkeypatch.setattr(loop, "SAVE_SECONDS", 0)
@@ -135,6 +135,15 @@ def test_a_run_goes_on_from_a_checkpoint_and_keeps_its_words(configure, tmp_path
         train(configure(output="unknown", coloured=["teapot"]))
 
 
+def test_the_detector_and_the_alignment_are_each_averaged_with_their_start(configure, tmp_path):
+    first, start = train(configure(steps=0, output="first")), str(tmp_path / "first/checkpoint")
+    runs = first, *(train(configure(steps=2, start=start, averaged=s, averaged_alignment=2 * s)) for s in (0, 0.25))
+    for name, share in (("neck.project.bias", 0.25), ("alignment.bias", 0.5)):
+        before, trained, averaged = (run.network.get_parameter(name) for run in runs)
+        assert not torch.allclose(trained, before)
+        torch.testing.assert_close(averaged, (1 - share) * trained + share * before)
+
+
 def test_the_final_weights_are_the_average_of_the_steps(configure, monkeypatch):
     seen, average = [], loop._average
 
@@ -143,7 +152,7 @@ def test_the_final_weights_are_the_average_of_the_steps(configure, monkeypatch):
         average(stage, step)
 
     monkeypatch.setattr(loop, "_average", record)
-    trained = train(configure(detector={"steps": 3, "batch": 2, "averaged": 1})).network.neck.project.bias
+    trained = train(configure(detector={"steps": 3, "batch": 2, "ema": 1})).network.neck.project.bias
     assert not torch.allclose(seen[0], seen[2])
     torch.testing.assert_close(trained, torch.stack(seen).mean(0))
 

@@ -1,5 +1,6 @@
 """SAM 2.1 tiny: a picture is encoded once, and each box then gives a map of where its object is."""
 
+import functools
 import json
 from collections.abc import Callable
 from typing import NamedTuple
@@ -7,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from scipy.ndimage import binary_fill_holes
 from torch import Tensor
 
 from bind.data.pictures import Picture
@@ -15,6 +17,7 @@ from bind.towers.download import WEIGHTS, on_disk, reader
 from bind.towers.hardware import Hardware
 
 MODEL = Published(hub_id="facebook/sam2.1-hiera-tiny", revision="de431c4043854a71d8101e17995dfe596bf101a5")
+LARGE_HOLE = 0.05  # of the object's area
 SIDE = 672  # it was trained at 1024. At a multiple of 224, none of its attention windows is padded.
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
@@ -61,8 +64,15 @@ class Sam:
         return Embedding(decoder.conv_s0(fine), decoder.conv_s1(middle), (coarse + no_memory).contiguous())
 
     def in_box(self, embedding: Embedding, xyxy: NDArray[np.floating]) -> Logits:
-        """The object of a box in the unit square."""
-        return self._decode(embedding, input_boxes=self._pixels(xyxy)[None, None], multimask_output=False)[0]
+        """The object of a box in the unit square.
+
+        A large hole may be true, or SAM's doubt about what a cup holds. Its surest reading of the box then decides.
+        """
+        decode = functools.partial(self._decode, embedding, input_boxes=self._pixels(xyxy)[None, None])
+        [logits] = decode(multimask_output=False)
+        if binary_fill_holes(logits > 0).sum() <= (1 + LARGE_HOLE) * (logits > 0).sum():
+            return logits
+        return max(decode(multimask_output=True), key=lambda each: (each > 1).sum() / max(1, (each > -1).sum()))
 
     def at_point(self, embedding: Embedding, xy: NDArray[np.floating]) -> list[Logits]:
         """Three things of different sizes that a point in the unit square may mean, likeliest first."""
