@@ -56,26 +56,29 @@ def _matted(pixels: NDArray[np.uint8], coverage: NDArray[np.uint8], doubt: int) 
     """Near the outline, a pixel goes to the side whose nearby colour it is closer to, if those colours differ."""
     if coverage.min() == 255:
         return np.dstack([pixels, coverage])
-    colours, prior = pixels.astype(np.float32), coverage.astype(np.float32) / 255
+    prior = coverage.astype(np.float32) / 255
 
-    def mean(values: NDArray[np.floating], radius: int) -> NDArray[np.floating]:
-        return np.asarray(cv2.blur(values, (2 * radius + 1,) * 2), np.float32)
-
-    def colour_of(sure: NDArray[np.bool_]) -> tuple[NDArray[np.floating], NDArray[np.bool_]]:
-        share = mean(sure.astype(np.float32), 3 * doubt)
-        return mean(colours * sure[..., None], 3 * doubt) / share.clip(1e-3)[..., None], share > 0.02
+    def mean(values: cv2.typing.MatLike, radius: int) -> NDArray[np.floating]:
+        return np.asarray(cv2.boxFilter(values, cv2.CV_32F, (2 * radius + 1,) * 2), np.float32)
 
     nearness = mean(prior, doubt)
     inside, outside = nearness > 0.999, nearness < 0.001
-    (front, has_front), (back, has_back) = colour_of(inside), colour_of(outside)
+    band = np.nonzero(cv2.dilate((~(inside | outside)).view(np.uint8), np.ones((5, 5))))  # all else stays as it is
+
+    def colour_of(sure: NDArray[np.bool_]) -> tuple[NDArray[np.floating], NDArray[np.bool_]]:
+        share = mean(sure.view(np.uint8), 3 * doubt)[band]
+        total = mean(cv2.bitwise_and(pixels, pixels, mask=sure.view(np.uint8)), 3 * doubt)[band]
+        return total / share.clip(1e-3)[:, None], share > 0.02
+
+    (front, has_front), (back, has_back), colours = colour_of(inside), colour_of(outside), pixels[band]
     contrast = ((front - back) ** 2).sum(-1)
     mixture = (((colours - back) * (front - back)).sum(-1) / contrast.clip(1)).clip(0, 1)
     trusted = (contrast > CLEAR_CONTRAST**2) & has_front & has_back
-    by_colour = (0.5 + STEEPNESS * (mixture - 0.5 + PULL * (nearness - 0.5))).clip(0, 1)
-    alpha = np.where(trusted, by_colour, prior)
-    alpha = cv2.medianBlur(np.where(inside | outside, prior, alpha).astype(np.float32), 3)
+    by_colour = (0.5 + STEEPNESS * (mixture - 0.5 + PULL * (nearness[band] - 0.5))).clip(0, 1)
+    prior[band] = np.where(trusted & ~(inside | outside)[band], by_colour, prior[band])
+    alpha = cv2.medianBlur(prior, 3)
     # A pixel on the edge holds some of the background's colour, which would show as a fringe.
-    spill = (1 - mixture) * (trusted & (cv2.erode(alpha, np.ones((3, 3))) < 1))
-    rgba = np.dstack([colours + spill[..., None] * (front - back), alpha * 255]).round().clip(0, 255).astype(np.uint8)
-    rgba[rgba[..., 3] == 0] = 0
-    return rgba
+    spill = (1 - mixture) * (trusted & (cv2.erode(alpha, np.ones((3, 3)))[band] < 1))
+    rgba = np.dstack([pixels, (alpha * 255).round().astype(np.uint8)])
+    rgba[..., :3][band] = (colours + spill[:, None] * (front - back)).round().clip(0, 255)
+    return np.asarray(cv2.bitwise_and(rgba, rgba, mask=np.ascontiguousarray(rgba[..., 3])), np.uint8)

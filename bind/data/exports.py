@@ -27,7 +27,7 @@ def encoded(image: Image.Image, kind: str = "JPEG") -> bytes:
     if kind == "JPEG" and max(image.size) > LONGEST_JPEG:
         raise InputError(f"A picture of {image.width} x {image.height} is too long to be saved as a JPEG.")
     image.info, file = {}, io.BytesIO()
-    options: dict[str, Any] = {"quality": 95} if kind == "JPEG" else {"compress_level": 3}
+    options: dict[str, Any] = {"quality": 95} if kind == "JPEG" else {"compress_level": 1}
     image.save(file, kind, **options)
     return file.getvalue()
 

@@ -21,9 +21,9 @@ class AnchorProposalNetwork(nn.Module):
         self.from_query = zeroed(nn.Linear(width, 2 * CHANNELS))
         self.from_similarity = nn.Conv2d(2, CHANNELS, 5, padding=2)
         self.refine = nn.Sequential(
-            nn.ReLU(),
+            nn.ReLU(inplace=True),
             nn.Conv2d(CHANNELS, CHANNELS, 3, padding=2, dilation=2),
-            nn.ReLU(),
+            nn.ReLU(inplace=True),
             zeroed(nn.Conv2d(CHANNELS, 1, 3, padding=1)),
         )
         self.positions = nn.Parameter(0.02 * torch.randn(1, width, 16, 16))
@@ -36,7 +36,7 @@ class AnchorProposalNetwork(nn.Module):
         maps = torch.stack([similarity / 4 + 1, below_best / 4 + 1], -1).flatten(0, 1).permute(0, 3, 1, 2)
         seen = self.from_similarity(maps).permute(0, 2, 3, 1).unflatten(0, similarity.shape[:2])  # (B, S, h, w, C)
         gain, offset = self.from_query(queries)[:, :, None, None].chunk(2, -1)
-        seen = torch.addcmul(seen + offset, self.from_memory(memory).permute(0, 2, 3, 1)[:, None], 1 + gain)
+        seen = (seen + offset).addcmul_(self.from_memory(memory).permute(0, 2, 3, 1)[:, None], 1 + gain)
         shift = self.refine(seen.flatten(0, 1).permute(0, 3, 1, 2)).reshape(similarity.shape)
         return similarity - 1 + 2 * shift.float()
 

@@ -20,7 +20,7 @@ def mlp(*widths: int, start_at_zero: bool = False) -> nn.Sequential:
     linears = [nn.Linear(a, b) for a, b in pairwise(widths)]
     if start_at_zero:
         zeroed(linears[-1])
-    return nn.Sequential(*[layer for linear in linears for layer in (linear, nn.ReLU())][:-1])
+    return nn.Sequential(*[layer for linear in linears for layer in (linear, nn.ReLU(inplace=True))][:-1])
 
 
 def read_maps(maps: Tensor, points: Tensor) -> Tensor:
