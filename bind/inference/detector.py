@@ -40,7 +40,7 @@ from bind.towers.description import Grids
 from bind.towers.encoders import ImageEncoder, PictureEncoder, TextEncoder
 from bind.towers.hardware import Hardware
 
-FAST = Grids(26, 14)
+FAST = Grids(28, 14)
 EXAMPLE_FILES = 16  # that stay encoded, since the same examples come with photo after photo
 
 
