@@ -12,6 +12,7 @@ from bind.model.prompts import Prompts
 
 TRIED = 48  # words that are searched for in full
 DOUBT = 0.35  # confidence that a rare word must have to spare, since the best of so many is often a fluke
+EVERYDAY = 0.75  # the familiarity, of the first fifty words or so, from which a word needs none
 SYNONYM = 0.62  # the cosine at which two words count as one
 # Not offered when they lie on something that is.
 PARTS = frozenset(
@@ -43,7 +44,7 @@ def suggest(
             torch.from_numpy(finding.xyxy[finding.confidence >= threshold]),
         )
         for i, finding in zip(tried, explain(scene, [words[i] for i in tried]), strict=True)
-        if (finding.confidence >= threshold + DOUBT * (1 - familiar[i].item())).any()
+        if (finding.confidence >= threshold + DOUBT * max(0, 1 - familiar[i].item() / EVERYDAY)).any()
     ]
     found.sort(key=lambda entry: (words[entry[1]] in PARTS, -entry[0]))
     meaning = F.normalize(known.query, dim=-1)
