@@ -22,10 +22,11 @@ from bind.evaluation.run import results_of
 from bind.files import write_atomically
 from bind.model.boxes import cxcywh_to_xyxy, nms
 from bind.towers.hardware import Hardware
+from bind.training.pseudo_labels import detr
 from bind.training.pseudo_labels.owlvit import OwlViT, Prediction
 
-PEER, FIRST = "OWL-ViT B/32", "BIND's first answer"
-FILES = {"BIND": "bind", FIRST: "first", PEER: "owl"}
+PEER, FIRST, DETR = "OWL-ViT B/32", "BIND's first answer", "DETR ResNet-50"
+FILES = {"BIND": "bind", FIRST: "first", PEER: "owl", DETR: "detr"}
 NOT_WILD = ("eval-coco", "eval-lvis")
 FORMATS = {"float32": torch.float32, "bfloat16": torch.bfloat16, "int8": torch.int8}
 
@@ -62,6 +63,19 @@ def owl_results(owl: OwlViT, data: LabelledSet) -> list[Result]:
     return results
 
 
+def detr_results(model: detr.Detr, data: LabelledSet) -> list[Result]:
+    """Each of its 100 boxes under its best class, as its authors score it. It knows only COCO's."""
+    ours = {category.name: category.id for category in data.categories}
+    ids = {category: ours[name] for category, name in detr.classes().items() if name in ours}
+    results = []
+    for sample in tqdm(data.samples, DETR, unit="photo"):
+        picture = load_picture(sample.path)
+        found = detr.Boxes(**remembered("detr", picture, lambda shown: model.look(shown)._asdict()))
+        xyxy, scores, categories = (part.numpy()[np.isin(found.category, list(ids))] for part in found)
+        results += as_results(sample, to_pixels(xyxy, picture.size), np.array([ids[c] for c in categories]), scores)
+    return results
+
+
 def plot(scores: dict[str, dict[str, Scores]], path: Path) -> None:
     columns = min(4, len(scores))
     rows = -(-len(scores) // columns)
@@ -89,6 +103,7 @@ def main() -> None:
     parser.add_argument("--first", action="store_const", const=False, dest="closer", help="the first answer only")
     parser.add_argument("--photos", type=int, help="only the first so many of each set")
     parser.add_argument("--alone", action="store_true", help="without OWL-ViT")
+    parser.add_argument("--detr", action="store_true", help="with DETR, on COCO's sets")
     args = parser.parse_args()
 
     detector = load_detector(args.checkpoint, FORMATS.get(args.format), args.fast)
@@ -99,10 +114,12 @@ def main() -> None:
         data = read_labelled(folder, strict_boxes=False)
         data = data.only(data.samples[: args.photos])
         by_model = bind_results(detector, args.closer, data) | ({PEER: owl_results(owl, data)} if owl else {})
+        if args.detr and folder.name.endswith("-coco"):
+            by_model[DETR] = detr_results(detr.Detr(Hardware.choose()), data)
         for model, results in by_model.items():
             write_atomically(args.out / f"{folder.name}.{FILES[model]}.json", json.dumps(results).encode())
             scored = scores.setdefault(folder.name, {})[model] = score(data, results)
-            seen = at_threshold(data, results, scored.verdicts, detector.threshold) if model != PEER else {}
+            seen = at_threshold(data, results, scored.verdicts, detector.threshold) if model in ("BIND", FIRST) else {}
             print(folder.name, model, json.dumps(scored.figures | seen), flush=True)
     if wild := [by_model for name, by_model in scores.items() if name not in NOT_WILD]:
         print(

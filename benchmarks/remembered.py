@@ -6,36 +6,32 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-import safetensors.torch
 import torch
 from torch import Tensor
 
 from bind import Detector
 from bind.checkpoint.weights import Checkpoint
 from bind.data.pictures import Picture
-from bind.files import write_atomically
 from bind.inference.detector import at_fast_grids
 from bind.model.features import Features
 from bind.towers.description import Grids
 from bind.towers.encoders import PictureEncoder
 from bind.towers.hardware import Hardware
+from bind.training.data.cache import computed_once, tuned_key
 
 FOLDER = Path("cache/benchmarks")
 
 
 def remembered(kind: str, picture: Picture, compute: Callable[[Picture], dict[str, Tensor]]) -> dict[str, Tensor]:
     path = FOLDER / kind / f"{hashlib.sha1(picture.image.tobytes()).hexdigest()}.safetensors"
-    if not path.exists():
-        write_atomically(path, safetensors.torch.save({k: v.cpu().contiguous() for k, v in compute(picture).items()}))
-    return safetensors.torch.load_file(path)
+    return computed_once(path, lambda: compute(picture))
 
 
 class RememberingEncoder:
     def __init__(self, checkpoint: Checkpoint, hardware: Hardware) -> None:
         towers, load = checkpoint.config.towers, checkpoint.loader(hardware)
         self.towers = functools.cache(lambda: PictureEncoder(towers, load))  # not loaded while all is on disk
-        tuned = checkpoint.fingerprint() if "look" in checkpoint.parts else ""
-        self.kind, self.device = f"{towers.key}{tuned}-{hardware.precision}", hardware.device
+        self.kind, self.device = f"{towers.key}{tuned_key(checkpoint.parts)}-{hardware.precision}", hardware.device
 
     def __call__(self, pictures: Sequence[Any], grids: Grids) -> Features:
         def compute(picture: Picture) -> dict[str, Tensor]:

@@ -25,6 +25,11 @@ def feature_bytes(towers: Towers, grids: Grids) -> int:
     return (dino**2 + 4) * widths.look * widths.taps + (siglip**2 + dino**2 + 8) * widths.meaning + 512
 
 
+def tuned_key(parts: Mapping[Part, dict[str, Tensor]]) -> str:
+    """Tells features of tuned layers from those of the published ones."""
+    return hashlib.sha1(safetensors.torch.save(parts["look"])).hexdigest()[:12] if "look" in parts else ""
+
+
 class FeatureCache:
     """One file for an image and a tower, in 8 bits with a scale for each channel. Runs that share a tower share it."""
 
@@ -35,8 +40,7 @@ class FeatureCache:
         self.folder, self.towers, self.hardware = folder, towers, hardware
         self.load = loader(hardware, parts.get("int8", {}), parts.get("look", {}))
         self.keys = [tower.key for tower in (towers.look, towers.meaning) if tower]
-        if "look" in parts:
-            self.keys[0] += hashlib.sha1(safetensors.torch.save(parts["look"])).hexdigest()[:12]
+        self.keys[0] += tuned_key(parts)
         self.words = folder / f"words-{towers.text.key}.safetensors"
 
     def paths(self, photo: TrainingImage) -> list[Path]:
@@ -84,6 +88,12 @@ def restore(paths: Sequence[Path], hardware: Hardware, cuts: Sequence[Callable[[
     values = torch.stack([cut(whole) for cut, whole in zip(cuts, maps, strict=True)] if cuts else maps)
     scale = torch.stack([file["scale"] for file in files])
     return values.to(hardware.device).to(hardware.dtype).mul_(hardware.place(scale)[:, None, None])
+
+
+def computed_once(path: Path, compute: Callable[[], dict[str, Tensor]]) -> dict[str, Tensor]:
+    if not path.exists():
+        write_atomically(path, safetensors.torch.save({k: v.cpu().contiguous() for k, v in compute().items()}))
+    return safetensors.torch.load_file(path)
 
 
 def embed_once(

@@ -1,4 +1,5 @@
-"""Model-labelled boxes: OWL-ViT finds things over a wide vocabulary, and SigLIP 2 helps to name them.
+"""Model-labelled boxes: OWL-ViT finds things over a wide vocabulary, SigLIP 2 helps to name them, and DETR
+redraws those of COCO's classes.
 
 Alone, OWL-ViT calls one desk in six a pool table. Each box is therefore named by both models together with a prior,
 how often each word wins across the photos, which lets common words take back what rare ones claim by chance.
@@ -11,18 +12,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import safetensors.torch
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 from tqdm import tqdm
 
-from bind.files import write_atomically
 from bind.model.alignment import Alignment
 from bind.model.boxes import cxcywh_to_xyxy, iou, nms
-from bind.training.data.cache import FeatureCache, embed_once
+from bind.training.data.cache import FeatureCache, computed_once, embed_once
 from bind.training.data.images import TrainingImage
 from bind.training.data.labels import Labels, Words
+from bind.training.pseudo_labels import detr
 from bind.training.pseudo_labels.owlvit import MODEL, OwlViT, Prediction
 from bind.training.stages.regions import pool
 
@@ -35,6 +35,7 @@ WIDE = 200  # words; fewer are too few to measure a photo's level
 BOXES, NAMES = 64, 12  # candidates a photo, and names a candidate
 OWL_SAY, SIGLIP_SAY, PRIOR_SAY = 3.0, 1.5, 0.7  # how much each counts in a name's logit
 SAME_BOX = 0.7  # IoU at which a true box's corners replace the teacher's
+DETR_SIDE = 640  # pixels
 
 
 class Candidates(NamedTuple):
@@ -47,6 +48,8 @@ class Teacher:
     def __init__(self, folder: Path, features: FeatureCache, words: Words) -> None:
         self.folder, self.features, self.words = folder / f"teacher-{MODEL.revision[:12]}", features, words
         self.owl = functools.cache(lambda: OwlViT(features.hardware))
+        self.detr = functools.cache(lambda: detr.Detr(features.hardware, DETR_SIDE))
+        self.coco = {category: words.index[name] for category, name in detr.classes().items() if name in words.index}
         phrases = [template.format(word) for template in TEMPLATES for word in words.all]
         each = embed_once(self.folder / "words.safetensors", phrases, lambda: self.owl().embed)
         self.embeddings = F.normalize(each.unflatten(0, (len(TEMPLATES), -1)).sum(0), dim=-1)
@@ -65,16 +68,21 @@ class Teacher:
         candidates = [self._candidates(photo, alignment, text) for photo in tqdm(photos, "Asking the teacher")]
         prior = self._prior(Candidates(*map(torch.cat, zip(*candidates, strict=True))))
         return [
-            self._merge(photo, given, found, prior, withheld)
+            self._redrawn(photo, given, self._merge(photo, given, found, prior, withheld))
             for (photo, given), found in zip(tqdm(pairs, "Naming its boxes"), candidates, strict=True)
         ]
 
     def _prediction(self, photo: TrainingImage) -> Prediction:
         path = self.folder / f"{photo.key}.safetensors"
-        if not path.exists():
-            prediction = self.owl().look(photo.picture())
-            write_atomically(path, safetensors.torch.save({k: v.contiguous() for k, v in prediction._asdict().items()}))
-        return Prediction(**safetensors.torch.load_file(path))
+        return Prediction(**computed_once(path, lambda: self.owl().look(photo.picture())._asdict()))
+
+    def _redrawn(self, photo: TrainingImage, given: Labels, merged: Labels) -> Labels:
+        added = set(merged.boxed_words().tolist()) - set(given.word.tolist())
+        if not (words := {category: word for category, word in self.coco.items() if word in added}):
+            return merged
+        path = self.features.folder / f"teacher-{detr.MODEL.revision[:12]}" / f"{photo.key}.safetensors"
+        found = detr.Boxes(**computed_once(path, lambda: self.detr().look(photo.picture())._asdict()))
+        return detr.redrawn(merged, found, words)
 
     def _logits(self, prediction: Prediction) -> Tensor:
         """OWL-ViT scores every word high in some photos and low in others, so most of a photo's level is removed."""
