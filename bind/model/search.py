@@ -32,7 +32,7 @@ class Exponents(NamedTuple):
 class SearchSettings:
     anchor_floor: float = 0.1  # a peak below this score is no anchor
     anchor_cap: int = 100  # anchors a query
-    least_promise: float = 0.0  # nor is one whose box could not reach this confidence, however sure the decoder
+    least_promise: float = 0.0  # nor is one whose own patch scores below this, however sure the decoder
     overlap: float = 0.5  # IoU above which two boxes of one query are the same object
     exponents: Exponents = Exponents()
     slope: float = 4.0  # with the intercept: from the log score to the logit that the box is right
@@ -113,7 +113,8 @@ class _Chunk:
         similarity = self.prompts.similarity(embedding.patches).unflatten(-1, embedding.memory.shape[-2:])
         logits = network.apn(similarity, queries, embedding.memory)[0]
         filters = network.apn.positional_filter(logits, settings.anchor_floor, settings.anchor_cap)
-        self._drop_hopeless(filters.flatten(1), similarity[0].flatten(1), logits.flatten(1))
+        if settings.least_promise:
+            self._drop_hopeless(filters.flatten(1), similarity[0].flatten(1), logits.flatten(1))
         slot, patch = filters.flatten(1).nonzero(as_tuple=True)
         counts = slot.bincount(minlength=len(filters)).tolist()
         decoded = [(torch.zeros(len(network.decoder.layers) + 1, 0, 4), torch.zeros(0))]
@@ -126,7 +127,7 @@ class _Chunk:
             yield _trace(*parts, settings)
 
     def _drop_hopeless(self, filters: Tensor, similarity: Tensor, logits: Tensor) -> None:
-        """Each is (S, N). An anchor's own patch stands in for the box that it would get."""
+        """Each is (S, N). An estimate: an anchor's own patch stands in for the box that it would get."""
         anchors = filters.nonzero(as_tuple=True)
         places, place = anchors[1].unique(return_inverse=True)
         rival = _best_rival(self.embedding.patches[0, places], self.rivals)[place] - self.leeway[anchors[0]]

@@ -43,20 +43,24 @@ def _reporting(progress: Callable[[float], None]) -> Any:
     return Bar
 
 
-def names_in(model: Published) -> list[str]:
-    """Of its tensors."""
-    return list(safetensors.safe_open(on_disk(model, WEIGHTS), "pt").keys())
-
-
-def reader(model: Published) -> Callable[[str], Tensor]:
-    """Maps a model's file. Its pages leave memory once the reader and all that it gave are dropped."""
+def _opened(model: Published) -> safetensors.safe_open:
     path = on_disk(model, WEIGHTS)
     try:
-        file = safetensors.safe_open(path, "pt")
+        return safetensors.safe_open(path, "pt")
     except safetensors.SafetensorError:
         raise InputError(
             f"{model.hub_id} is damaged or cut short. Delete {path.resolve()}, and it will be downloaded again."
         ) from None
+
+
+def names_in(model: Published) -> list[str]:
+    """Of its tensors."""
+    return list(_opened(model).keys())
+
+
+def reader(model: Published) -> Callable[[str], Tensor]:
+    """Maps a model's file. Its pages leave memory once the reader and all that it gave are dropped."""
+    file = _opened(model)
 
     def read(name: str) -> Tensor:
         try:

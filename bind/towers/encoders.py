@@ -50,17 +50,17 @@ class PictureEncoder:
         self.siglip = SiglipTower(load(towers.meaning), towers.meaning) if towers.meaning else None
 
     def __call__(self, pictures: Sequence[Pixels], grids: Grids) -> Features:
-        dino = self.dino(_stack(pictures, grids.dino * self.dino.patches.patch))
+        dino = self.dino(stacked(pictures, grids.dino * self.dino.patches.patch))
         if self.siglip is None:
             return Features(dino, dino.new_zeros(len(pictures), 0, 0, self.towers.text.width))
-        return Features(dino, self.siglip(_stack(pictures, grids.siglip * self.siglip.patches.patch)))
+        return Features(dino, self.siglip(stacked(pictures, grids.siglip * self.siglip.patches.patch)))
 
     def embed(self, pictures: Sequence[Pixels], grid: int) -> Tensor:
         assert self.siglip
-        return self.siglip.pooled(_stack(pictures, grid * self.siglip.patches.patch))
+        return self.siglip.pooled(stacked(pictures, grid * self.siglip.patches.patch))
 
 
-def _stack(pictures: Sequence[Pixels], side: int) -> Tensor:
+def stacked(pictures: Sequence[Pixels], side: int) -> Tensor:
     return torch.from_numpy(np.stack([picture.square(side) for picture in pictures]))
 
 

@@ -13,6 +13,7 @@ from bind.checkpoint.config import Config, Part
 from bind.checkpoint.weights import Checkpoint, Vocabulary
 from bind.errors import InputError
 from bind.files import write_atomically
+from bind.model.alignment import Alignment
 from bind.model.network import Network
 from bind.model.search import SearchSettings
 from bind.towers.hardware import Hardware
@@ -55,14 +56,9 @@ def train(config: TrainingConfig, hardware: Hardware | None = None) -> Checkpoin
     network = Network(config.width, config.layers, config.towers.widths).to(hardware.device)
     if start:
         network.load_state_dict(start.network.state_dict())
-    features = FeatureCache(config.cache, config.towers, hardware, parts)
     if config.captions:
-        pairs = caption_pairs(config, collection)
-        stage = CaptionStage(network.alignment, pairs, features, config.captions).to(hardware.device)
-        key = _state_key(config.towers.key, [(sample.key, caption) for sample, caption in pairs])
-        run_stage("captions", stage, config.output, key, config.seed, config.validate_every, dict)
-        parts["look"] = {name: tensor.detach().half().cpu() for name, tensor in stage.tuned().items()}
-        features = FeatureCache(config.cache, config.towers, hardware, parts)
+        parts["look"] = train_on_captions(network.alignment, collection, config, hardware)
+    features = FeatureCache(config.cache, config.towers, hardware, parts)
     corpus = prepare(collection, config, network.alignment, features, start.vocabulary.words if start else ())
     settings = _fit(network, corpus, collection, config, start)
 
@@ -87,6 +83,18 @@ def train(config: TrainingConfig, hardware: Hardware | None = None) -> Checkpoin
     checkpoint = Checkpoint(described, network, vocabulary, parts)
     checkpoint.save(config.output / "checkpoint")
     return checkpoint
+
+
+def train_on_captions(
+    alignment: Alignment, collection: Collection, config: TrainingConfig, hardware: Hardware
+) -> dict[str, Tensor]:
+    """Trains the projection of `alignment` -> DINOv2's tuned layers."""
+    assert config.captions
+    pairs, features = caption_pairs(config, collection), FeatureCache(config.cache, config.towers, hardware, {})
+    stage = CaptionStage(alignment, pairs, features, config.captions).to(hardware.device)
+    key = _state_key(config.towers.key, [(sample.key, caption) for sample, caption in pairs])
+    run_stage("captions", stage, config.output, key, config.seed, config.validate_every, dict)
+    return {name: tensor.detach().half().cpu() for name, tensor in stage.tuned().items()}
 
 
 def _fit(

@@ -18,7 +18,7 @@ from bind.training.data.windows import PatchWindow
 class AlignedPatches:
     def __init__(self, features: FeatureCache, alignment: Alignment) -> None:
         self.features, self.alignment = features, alignment
-        digest = hashlib.sha1(features.towers.key.encode())
+        digest = hashlib.sha1("".join(features.keys).encode())
         for parameter in alignment.parameters():
             digest.update(parameter.detach().cpu().numpy().tobytes())
         self.folder = features.folder / f"aligned-{digest.hexdigest()[:12]}"

@@ -17,7 +17,7 @@ from bind.data.sample import Sample
 from bind.model.alignment import Alignment
 from bind.towers.description import ImageTower
 from bind.towers.download import names_in, reader
-from bind.towers.encoders import TextEncoder
+from bind.towers.encoders import TextEncoder, stacked
 from bind.towers.hardware import Hardware
 from bind.towers.transformer import DinoTower, Layer, Parts
 from bind.training.config import CaptionSchedule
@@ -66,14 +66,11 @@ class CaptionStage(Stage):
     def _encode(self, samples: Sequence[Sample], tower: ImageTower, features: FeatureCache) -> list[Path]:
         """Stores what the frozen layers make of each photo."""
         folder = features.folder / f"tokens-{tower.key}-{self.frozen}-{self.schedule.grid}"
-        paths, dino = (
-            [folder / f"{sample.key}.safetensors" for sample in samples],
-            DinoTower(features.load(tower), tower),
-        )
-        side = self.schedule.grid * tower.patch
-        for sample, path in zip(tqdm(samples, "Encoding captioned photos", unit="photo"), paths, strict=True):
-            if not path.exists():
-                x = dino.tokens(torch.from_numpy(sample.picture(side).square(side))[None])
+        paths = [folder / f"{sample.key}.safetensors" for sample in samples]
+        if missing := {path: sample for path, sample in zip(paths, samples, strict=True) if not path.exists()}:
+            dino, side = DinoTower(features.load(tower), tower), self.schedule.grid * tower.patch
+            for path, sample in tqdm(missing.items(), "Encoding captioned photos", unit="photo"):
+                x = dino.tokens(stacked([sample.picture(side)], side))
                 for layer in dino.layers[: self.frozen]:
                     x = layer(x)
                 store(path, x)
