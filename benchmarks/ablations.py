@@ -1,110 +1,105 @@
-"""Short runs of the paper's protocol, each with one thing changed, scored on the validation slice.
+"""The paper's Tables 6 and 7: a finished run's detector is trained again at full length, with one thing taken away.
 
-python -m benchmarks.ablations recipes/protocol.toml
+python -m bind train recipes/protocol-one-tower.toml
+python -m benchmarks.ablations recipes/protocol-one-tower.toml data/eval-coco
 """
 
 import argparse
-import dataclasses
-import functools
 import json
-import shutil
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import torch
 from torch import Tensor
 
+from benchmarks.accuracy import bind_results
+from benchmarks.remembered import RememberingEncoder
+from bind import Detector
 from bind.checkpoint.weights import Checkpoint
+from bind.data.sample import LabelledSet
+from bind.data.sets import read_labelled
+from bind.evaluation.metrics import score
 from bind.model.anchors import AnchorProposalNetwork
 from bind.model.boxes import patch_at, patch_centres
-from bind.model.layers import zeroed
 from bind.model.network import Network
-from bind.model.search import SearchSettings
-from bind.towers.description import DEFAULT_TOWERS
 from bind.towers.hardware import Hardware
 from bind.training.config import TrainingConfig
 from bind.training.data.cache import FeatureCache
 from bind.training.data.collection import collect
-from bind.training.data.corpus import Corpus, prepare
+from bind.training.data.corpus import prepare
 from bind.training.loop import run_stage
-from bind.training.stages.alignment import AlignmentStage
+from bind.training.run import train_on_captions
 from bind.training.stages.detector import DetectorStage
 from bind.training.stages.examples import fit_examples
-from bind.training.validation import Validation
 
-VARIANTS = ("baseline", "no-alignment", "fixed-slots", "blind-first-boxes", "no-noised-anchors", "teacher")
-ALIGNMENT_STEPS, DETECTOR_STEPS, DETECTOR_BATCH, PSEUDO_LABELLED = 200, 200, 4, 600
-FEW = 80  # photos on which fixed slots are scored, since they decode 8,000 anchors a photo
+VARIANTS = "baseline", "no-alignment", "fixed-slots"
+SLOTS_A_SIDE = 10
 
 
 class FixedSlots(AnchorProposalNetwork):
-    """The paper's Table 6: every query decodes the same 10 x 10 places."""
+    """Every query decodes the same places. A window of the image, as training shows, has its share of them."""
+
+    def __init__(self, width: int, whole_grid: int) -> None:
+        super().__init__(width)
+        self.whole_grid = whole_grid
 
     def peaks(self, logits: Tensor) -> Tensor:
         grid = logits.shape[-1]
         slots = torch.zeros(grid * grid, dtype=torch.bool, device=logits.device)
-        slots[patch_at(patch_centres(10, logits.device), grid)] = True
+        slots[patch_at(patch_centres(round(SLOTS_A_SIDE * grid / self.whole_grid), logits.device), grid)] = True
         return logits.masked_fill(~slots.view(grid, grid), -torch.inf)
 
 
+def ablated(variant: str, baseline: Checkpoint, config: TrainingConfig, hardware: Hardware) -> Checkpoint:
+    collection, settings = collect(config), baseline.config.search
+    torch.manual_seed(config.seed)
+    network = Network(config.width, config.layers, config.towers.widths).to(hardware.device)
+    if config.captions:
+        train_on_captions(network.alignment, collection, config, hardware)  # read from the run's saved state
+    features = FeatureCache(config.cache, config.towers, hardware, baseline.parts)
+    corpus = prepare(collection, config, network.alignment, features)
+    if variant == "fixed-slots":
+        network.alignment.load_state_dict(baseline.network.alignment.state_dict())
+        network.apn = FixedSlots(config.width, config.towers.grids.dino).to(hardware.device)
+        exponents = settings.exponents._replace(anchor=0)
+        settings = replace(settings, anchor_floor=0, exponents=exponents)
+    else:
+        fit_examples(network.alignment, corpus, config.seed)
+    stage, folder = DetectorStage(network, corpus, config.detector).to(hardware.device), config.output / variant
+    folder.mkdir(exist_ok=True)
+    run_stage("detector", stage, folder, baseline.fingerprint(), config.seed, config.validate_every, dict)
+    stage.aligned.delete()
+    described = baseline.config.model_copy(update={"search": settings})
+    return replace(baseline, config=described, network=network.eval().requires_grad_(False))
+
+
+def report(variant: str, checkpoint: Checkpoint, data: LabelledSet, sizes: list[int], hardware: Hardware) -> None:
+    """The first answer on the first so many photos. No anchor is dropped for its calibrated score."""
+    described = checkpoint.config.model_copy(update={"search": replace(checkpoint.config.search, least_promise=0)})
+    detector = Detector(replace(checkpoint, config=described), hardware, RememberingEncoder(checkpoint, hardware))
+    start, results = time.process_time(), bind_results(detector, False, data.only(data.samples[: max(sizes)]))["BIND"]
+    print(variant, f"{(time.process_time() - start) / max(sizes):.2f} CPU seconds a photo")
+    for size in sizes:
+        part = data.only(data.samples[:size])
+        ids = {sample.id for sample in part.samples}
+        figures = score(part, [result for result in results if result["image_id"] in ids]).figures
+        print(variant, f"{size} photos", json.dumps(figures), flush=True)
+
+
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("config", type=Path)
+    parser.add_argument("set", type=Path, help="the labelled set to score on")
     parser.add_argument("--variants", nargs="+", choices=VARIANTS, default=VARIANTS)
-    parser.add_argument("--out", type=Path, default=Path("runs/ablations"))
+    parser.add_argument("--few", type=int, default=200, help="photos for fixed slots, which are slow to decode")
     args = parser.parse_args()
     config, hardware = TrainingConfig.read(args.config), Hardware.choose()
-    collection = collect(config)
-    assert collection.truth, "The config needs a validation slice."
-
-    parts = Checkpoint.load().parts if config.towers.key == DEFAULT_TOWERS.key else {}
-    features = FeatureCache(config.cache, config.towers, hardware, parts)
-    key = collection.digest()[:12]
-
-    @functools.cache
-    def corpus_for(count: int) -> tuple[Corpus, dict[str, Tensor]]:
-        photos = [dataclasses.replace(photo, pseudo_labelled=i < count) for i, photo in enumerate(collection.training)]
-        torch.manual_seed(config.seed)
-        alignment = Network(config.width, config.layers, config.towers.widths).alignment.to(hardware.device)
-        return prepare(
-            dataclasses.replace(collection, training=photos), config, alignment, features
-        ), alignment.state_dict()
-
+    baseline, data = Checkpoint.load(config.output / "checkpoint"), read_labelled(args.set, strict_boxes=False)
     for variant in args.variants:
-        corpus, centred = corpus_for(PSEUDO_LABELLED * (variant == "teacher"))
-        torch.manual_seed(config.seed)
-        network = Network(config.width, config.layers, config.towers.widths).to(hardware.device)
-        network.alignment.load_state_dict(centred)
-        if variant == "fixed-slots":
-            network.apn = FixedSlots(config.width).to(hardware.device)
-        if variant == "blind-first-boxes":
-            zeroed(network.apn.from_rays).requires_grad_(False)
-        folder, shared = args.out / variant, args.out / "baseline" / f"alignment-{key}.safetensors"
-        folder.mkdir(parents=True, exist_ok=True)
-        if variant not in ("baseline", "no-alignment", "teacher") and shared.exists():
-            shutil.copy(shared, folder)  # their first stage is the baseline's
-
-        first = config.alignment.model_copy(update={"steps": ALIGNMENT_STEPS * (variant != "no-alignment")})
-        changes = {"steps": DETECTOR_STEPS, "batch": DETECTOR_BATCH} | ({"noised": 0} if "noised" in variant else {})
-        run = folder, key, config.seed, config.validate_every, dict[str, float]
-        run_stage("alignment", AlignmentStage(network.alignment, corpus, first).to(hardware.device), *run)
-        fit_examples(network.alignment, corpus, config.seed)
-        second = DetectorStage(network, corpus, config.detector.model_copy(update=changes))
-        run_stage("detector", second.to(hardware.device), *run)
-        second.aligned.delete()
-
-        settings = SearchSettings(exponents=config.exponents)
-        every = len(collection.validation)
-        for count in {"baseline": [every, FEW], "fixed-slots": [FEW]}.get(variant, [every]):
-            truth = collection.truth.only(collection.truth.samples[:count])
-            validation, start = Validation(collection.validation[:count], truth, corpus, network), time.process_time()
-            figures = validation.detection(
-                dataclasses.replace(settings, anchor_floor=0, least_promise=0) if "fixed" in variant else settings
-            )
-            seconds = round((time.process_time() - start) / len(truth.samples), 2)
-            print(
-                variant, f"{len(truth.samples)} photos", json.dumps(figures | {"seconds a photo": seconds}), flush=True
-            )
+        checkpoint = baseline if variant == "baseline" else ablated(variant, baseline, config, hardware)
+        sizes = [args.few] if variant == "fixed-slots" else [args.few, len(data.samples)]
+        report(variant, checkpoint, data, sizes, hardware)
 
 
 if __name__ == "__main__":
