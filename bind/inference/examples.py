@@ -24,8 +24,8 @@ class Shown(NamedTuple):
     xyxy: Tensor  # (4,) in its unit square
     here: bool  # it is the picture that is searched
 
-    def cut(self, alignment: Alignment) -> Cutout:
-        return self.scene.cut(self.xyxy, self.scene.windows, alignment)
+    def cut(self, alignment: Alignment, word: Prompts | None = None) -> Cutout:
+        return self.scene.cut(self.xyxy, self.scene.windows, alignment, word)
 
 
 def example_prompt(alignment: Alignment, cutouts: Sequence[Cutout], same_picture: bool) -> Prompts:

@@ -17,6 +17,7 @@ from bind.inference.tiles import Window
 from bind.model.alignment import Alignment, Cutout
 from bind.model.boxes import area, inside, roi_pool
 from bind.model.network import ImageEmbedding
+from bind.model.prompts import Prompts
 
 THUMBNAIL = 32  # pixels a side
 MOST_PIXELS = 3 * TILED_SIDE**2  # that a scene keeps; the finest tiles can use no more
@@ -63,11 +64,11 @@ class Scene:
             return self is other
         return bool(np.abs(self.picture.square(THUMBNAIL).astype(int) - other.picture.square(THUMBNAIL)).mean() < 1)
 
-    def cut(self, xyxy: Tensor, windows: Sequence[Window], alignment: Alignment) -> Cutout:
+    def cut(self, xyxy: Tensor, windows: Sequence[Window], alignment: Alignment, word: Prompts | None = None) -> Cutout:
         """A box of the unit square, read in the smallest of these encoded windows that holds it."""
         corners = torch.tensor(windows, dtype=torch.float32)
         closest = windows[int(torch.where(inside(xyxy, corners) > 0.98, area(corners), torch.inf).argmin())]
-        return alignment.cut(self.embeddings[closest].patches[0], tiles.into_tile(xyxy, closest))
+        return alignment.cut(self.embeddings[closest].patches[0], tiles.into_tile(xyxy, closest), word)
 
     def pooled(self, window: Window, xyxy: Tensor) -> Tensor:
         """RoIAlign of boxes in that window's own unit square."""

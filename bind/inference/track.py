@@ -102,7 +102,7 @@ class Track:
             self.word_share = CROWD_SHARE if len(sure) >= FURTHER_CROWD and not self.taught else 1.0
         if self.word and self.word_share == 1:
             return self.word
-        cutouts = [shown.cut(model.alignment) for shown in self.examples if not shown.here]
+        cutouts = [shown.cut(model.alignment, self.word) for shown in self.examples if not shown.here]
         if self.here:
             boxes = torch.cat([self.pointed_at(), sure])
             held = tiles.holds(torch.tensor(windows, dtype=torch.float32), boxes[:, None]).any(1)

@@ -7,12 +7,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from bind.model.boxes import patch_centres, roi_pool
+from bind.model.boxes import patch_centres, roi_weights, xyxy_to_cxcywh
 from bind.model.discriminant import Discriminant, Whitening
 from bind.model.features import Features, Widths
 from bind.model.layers import zeroed
 from bind.model.prompts import Prompts
 
+FOCUS = 2.0  # the factor on a word's logits, where they weigh an example's patches
 ORDINARY_SHARE = 0.4  # pictures' worth of ordinary patches in a backdrop, so that a tight crop has one too
 
 
@@ -94,13 +95,19 @@ class Alignment(nn.Module):
             query, F.pad(self.log_scale.exp() * query, (0, self.widths.look)), self.bias.expand(text.shape[:-1])
         )
 
-    def cut(self, patches: Tensor, xyxy: Tensor) -> Cutout:
-        """Examples from one picture's patches (N, patch), by their boxes (..., 4)."""
+    def cut(self, patches: Tensor, xyxy: Tensor, word: Prompts | None = None) -> Cutout:
+        """Examples from one picture's patches (N, patch), by their boxes (..., 4).
+
+        A thin thing's box holds mostly its neighbours, so with a `word` for it the patches count as they fit that.
+        """
         grid, xyxy = math.isqrt(len(patches)), xyxy.to(patches.device)
         centres = patch_centres(grid, patches.device)
         outside = ((centres < xyxy[..., None, :2]) | (centres > xyxy[..., None, 2:])).any(-1) / len(patches)
         backdrop = (outside @ patches + ORDINARY_SHARE * self.ordinary) / (outside.sum(-1, True) + ORDINARY_SHARE)
-        return Cutout(roi_pool(patches, xyxy), backdrop)
+        weights = roi_weights(xyxy_to_cxcywh(xyxy), grid)
+        if word:
+            weights = (weights.log() + FOCUS * word.similarity(patches)[0]).softmax(-1)
+        return Cutout(weights @ patches, backdrop)
 
     def examples(self, regions: Tensor, same_picture: Tensor, backdrops: Tensor | None = None) -> Prompts:
         """Pooled patches (..., patch), and whether each comes from the picture to be searched -> prompts.

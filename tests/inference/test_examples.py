@@ -39,6 +39,7 @@ def test_a_crop_with_a_name_that_says_nothing_finds_its_subject_and_not_what_lie
     found = detector.detect(scenes["coffee"], Example("mine", crop))
     assert len(found)
     assert (overlap(found.xyxy, SPOON) > 0.3).all()
+    assert (overlap(found.xyxy, BOXES["coffee"]["cup"]) < 0.3).all()
 
 
 def test_a_name_that_does_not_fit_its_example_does_not_drown_it(detector, scenes):
