@@ -6,12 +6,13 @@ Each includes its search. Python and the page have their models loaded; the comm
 """
 
 import argparse
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -19,12 +20,16 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from benchmarks.load import lesson
 from bind import Detector, Example
 from bind.data import exports, finishing
 from bind.data.sample import Sample, boxes_of
+from bind.data.sets import read_captioned
 from bind.files import ASSETS
 from bind.inference.hiding import to_hide
 from bind.inference.language.resolution import reading_for
+from bind.tuning.lesson import Lesson
+from bind.tuning.syllabus import Syllabus
 from scripts.serving import Server
 
 LARGE = 6000, 4000
@@ -92,15 +97,38 @@ def on_the_command_line(_: None, feature: Feature, photo: Path) -> None:
     subprocess.run(command, check=True, capture_output=True)
 
 
+def enlarged(image: Image.Image) -> Image.Image:
+    grain = np.random.default_rng(0).integers(-6, 7, (*LARGE[::-1], 1), np.int16)  # so that it weighs what a photo does
+    return Image.fromarray((np.asarray(image.resize(LARGE)) + grain).clip(0, 255).astype(np.uint8))
+
+
+def time_lessons(detector: Detector, server: Server, folder: Path) -> Iterator[float]:
+    """From the twelve captioned photos of toys, as they are and then enlarged."""
+    shutil.unpack_archive(ASSETS / "toys.zip", toys := folder / "toys")
+    for large in (False, True):
+        for path in toys.glob("*.jpg"):
+            image = Image.open(path).convert("RGB")
+            (enlarged(image) if large else image).save(path, quality=92)
+        archive = Path(shutil.make_archive(str(folder / f"toys-{large}"), "zip", toys))
+        command = [sys.executable, "-m", "bind", "tune", str(archive), "--out", f"{archive}.safetensors"]
+        yield seconds_of(deque, Lesson(detector, Syllabus.of(read_captioned(toys))), 0)
+        yield seconds_of(lesson, server, archive)
+        yield seconds_of(subprocess.check_output, command)
+
+
+def seconds_of(work: Callable[..., object], *arguments: object) -> float:
+    start = time.perf_counter()
+    work(*arguments)
+    return time.perf_counter() - start
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photo", type=Path, help="one with people in it; the large photo is this one enlarged")
     parser.add_argument("--only", nargs="+", choices=FEATURES, default=FEATURES)
     args = parser.parse_args()
     small = Image.open(args.photo).convert("RGB")
-    grain = np.random.default_rng(0).integers(-6, 7, (*LARGE[::-1], 1), np.int16)  # so that it weighs what a photo does
-    large = Image.fromarray((np.asarray(small.resize(LARGE)) + grain).clip(0, 255).astype(np.uint8))
-    detector = Detector.from_pretrained()
+    large, detector = enlarged(small), Detector.from_pretrained()
     with Server() as server, tempfile.TemporaryDirectory() as folder:
         server.warm_up()
         ways: list[tuple[Callable[[Any, Feature, Path], None], Any]] = [(in_python, detector), (on_the_page, server)]
@@ -113,10 +141,9 @@ def main() -> None:
                 path = Path(folder, f"{number}-{image.width}.jpg")
                 image.save(path, quality=92, comment=name)  # new bytes, which no cache knows
                 for way, model in [*ways, (on_the_command_line, None)]:
-                    start = time.perf_counter()
-                    way(model, FEATURES[name], path)
-                    seconds.append(time.perf_counter() - start)
+                    seconds.append(seconds_of(way, model, FEATURES[name], path))
             print(f"{name:<20}", *(f"{each:6.2f}" for each in seconds), flush=True)
+        print(f"{'a lesson':<20}", *(f"{each:6.2f}" for each in time_lessons(detector, server, Path(folder))))
 
 
 if __name__ == "__main__":

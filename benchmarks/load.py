@@ -71,8 +71,8 @@ def visitor_id(number: int) -> str:
     return f"visitor number {number:02}"
 
 
-def lesson(server: Server) -> Any:
-    files = [server.upload(ASSETS / "toys.zip")]
+def lesson(server: Server, captioned: Path = ASSETS / "toys.zip") -> Any:
+    files = [server.upload(captioned)]
     photos = server.call("pair", {"files": files})["photos"]
     words = server.call("words", {"captions": [photo["caption"] for photo in photos]})
     rows = [{"key": photo["key"], "words": ",".join(said)} for photo, said in zip(photos, words, strict=True)]
