@@ -106,7 +106,7 @@ class Alignment(nn.Module):
         backdrop = (outside @ patches + ORDINARY_SHARE * self.ordinary) / (outside.sum(-1, True) + ORDINARY_SHARE)
         weights = roi_weights(xyxy_to_cxcywh(xyxy), grid)
         if word:
-            weights = (weights.log() + FOCUS * word.similarity(patches)[0]).softmax(-1)
+            weights = (weights.log() + FOCUS * word.similarity(patches)[0]).softmax(-1).nan_to_num()
         return Cutout(weights @ patches, backdrop)
 
     def examples(self, regions: Tensor, same_picture: Tensor, backdrops: Tensor | None = None) -> Prompts:
