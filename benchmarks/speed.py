@@ -50,7 +50,8 @@ def processor_name() -> str:
 def with_fixed_slots(detector: Detector) -> Detector:
     """The same weights, decoding 100 fixed places a query: for time only."""
     network = copy.deepcopy(detector.network)
-    network.apn.__class__ = FixedSlots
+    network.apn = FixedSlots(detector.config.width, detector.config.grids.dino)
+    network.apn.load_state_dict(detector.network.apn.state_dict())
     search = dataclasses.replace(detector.config.search, anchor_floor=0, least_promise=0)
     config = detector.config.model_copy(update={"search": search})
     checkpoint = dataclasses.replace(detector.checkpoint, network=network, config=config)
